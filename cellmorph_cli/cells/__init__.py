@@ -1,0 +1,1 @@
+"""The class table, cell databases and image decoding."""

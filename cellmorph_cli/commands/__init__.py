@@ -1,0 +1,1 @@
+"""One click command a file: parse, call the library, print."""

@@ -1,0 +1,1 @@
+"""Colour, resampling, filters and augmentation."""

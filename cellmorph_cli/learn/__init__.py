@@ -1,0 +1,1 @@
+"""Scaling, kernels, solvers, multiclass rules and validation, all on arrays."""

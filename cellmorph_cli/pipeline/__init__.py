@@ -1,0 +1,1 @@
+"""Cells to features to predictions: recipes, batch runs, feature files and models."""

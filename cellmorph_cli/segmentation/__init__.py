@@ -1,0 +1,1 @@
+"""Masks of white cells: nucleus and cytoplasm."""

@@ -1,0 +1,25 @@
+"""White balance: the colour of bare glass, and pixels relative to it."""
+
+import numpy as np
+
+from cellmorph_cli.arrays import Bytes, Floats
+
+
+def background(rgb: Bytes) -> Floats:
+    """The RGB of the slide between the cells, each value at least 1.
+
+    Every blood stain absorbs green, so glass is what comes within 4% of the brightest green.
+    The brightest twentieth is passed over as glare.
+    """
+    pixels = rgb.reshape(-1, 3)
+    green = pixels[:, 1]
+    rank = len(green) * 19 // 20
+    glass = pixels[green >= 0.96 * np.partition(green, rank)[rank]]
+    return np.maximum(np.sort(glass, axis=0, kind="stable")[len(glass) // 2], 1).astype(np.float32)
+
+
+def balanced(rgb: Bytes, white: Floats) -> Bytes:
+    """The same pixels with `white` brought to (255, 255, 255)."""
+    height, width, _ = rgb.shape
+    rows = rgb.reshape(height, -1) * np.tile(255 / white, width)  # long rows vectorise
+    return np.minimum(rows + 0.5, 255).astype(np.uint8).reshape(rgb.shape)

@@ -1,0 +1,92 @@
+"""A window of an image as the pixel classifier sees it, and the cells in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from cellmorph_cli.arrays import Bytes, Flags, Floats, Integers
+from cellmorph_cli.imaging.balance import background
+from cellmorph_cli.imaging.window import Window, sample
+from cellmorph_cli.segmentation.network import Evidence, classify
+
+SMALLEST_CORE = 0.04  # of the largest in its blob; a smaller one is no cell of its own
+LEAST_STAIN = 0.03  # share of green light absorbed, below which a pixel is glass
+LEAST_RED_PIXELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    window: Window
+    step: float  # stored pixels from one sample to the next
+    rgb: Bytes
+    white: Floats
+    evidence: Evidence
+
+    def cells(self) -> Integers:
+        """A number from 1 for each cell. Touching cells part midway between their cores."""
+        inside = self.evidence.cell > 0
+        labels, count = ndimage.label(inside)
+        cores, core_count = ndimage.label(inside & (self.evidence.core > 0))
+        if core_count < 2:
+            return labels
+        sizes, blob_of = np.bincount(cores.ravel()), np.zeros(core_count + 1, int)
+        blob_of[cores] = labels
+        blob_of[0] = 0
+        places = ndimage.find_objects(labels)
+        for blob in np.flatnonzero(np.bincount(blob_of[1:]) > 1):
+            place, own = places[blob - 1], blob_of == blob
+            own &= sizes >= SMALLEST_CORE * sizes[own].max()
+            nearest = ndimage.distance_transform_edt(
+                ~own[cores[place]], return_distances=False, return_indices=True
+            )
+            shared = labels[place] == blob
+            labels[place][shared] = count + cores[place][tuple(nearest)][shared]
+        return labels
+
+    def cell_at(self, x: float, y: float, spread: float) -> Flags | None:
+        """The cell with most area near a point: by Σ 1 / (1 + (distance / spread)²)²."""
+        labels = self.cells()
+        rows, columns = labels.shape
+        left, top, _, _ = self.window
+        across = (left + (np.arange(columns) + 0.5) * self.window.width / columns - x) / spread
+        down = (top + (np.arange(rows) + 0.5) * self.window.height / rows - y) / spread
+        nearness = 1 / np.square(1 + across**2 + down[:, None] ** 2)
+        stained = self.rgb[..., 1] < (1 - LEAST_STAIN) * self.white[1]
+        scores = np.bincount(labels.ravel(), (nearness * stained).ravel())[1:]
+        return labels == 1 + scores.argmax() if scores.any() else None
+
+    def extent(self, cell: Flags) -> Window:
+        rows, columns = np.flatnonzero(cell.any(axis=1)), np.flatnonzero(cell.any(axis=0))
+        return self.window.part(
+            slice(int(rows[0]), int(rows[-1]) + 1),
+            slice(int(columns[0]), int(columns[-1]) + 1),
+            cell.shape,
+        )
+
+    def resolution(self) -> float | None:
+        """µm per stored pixel, with red cells as the ruler; failing those, other cells."""
+        weights = (self.evidence.red > 0) + np.float32(0.1) * (self.evidence.cell > 0)
+        total = weights.sum()
+        if total < 1:
+            return None
+        mean = np.vdot(weights, self.evidence.log_resolution) / total
+        return float(np.exp(np.clip(mean, -3, 1))) / self.step
+
+    def red_cells(self) -> Floats | None:
+        """The balanced RGB of red cells' darker half, which leaves out edges and central pallor."""
+        pixels = self.rgb[self.evidence.red > 0]
+        if len(pixels) < LEAST_RED_PIXELS:
+            return None
+        darker = pixels[pixels[:, 1] <= np.sort(pixels[:, 1])[len(pixels) // 2]]
+        return np.minimum(darker.mean(axis=0) * 255 / self.white, 255)
+
+
+def look(image: Image.Image, window: Window, step: float, white: Floats | None = None) -> View:
+    """Classify the part of the window that lies in the image, sampled `step` pixels apart."""
+    window = window.within(Window.whole(image))
+    method = Image.Resampling.BOX if step > 4 else Image.Resampling.BILINEAR
+    rgb = sample(image, window, step, method)
+    white = background(rgb) if white is None else white
+    return View(window, step, rgb, white, classify(rgb, white))

@@ -1,0 +1,93 @@
+"""What learners are given, and what they give back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from cellmorph_cli.arrays import Array, Floats, Integers
+from cellmorph_cli.errors import CellmorphError
+
+# A block of vectors is a rows × values float32 matrix. A local block is an object array with one
+# matrix of local vectors a row. Either way, `block[rows]` picks rows.
+Blocks = Mapping[str, Array]
+
+
+def is_local(block: Array) -> bool:
+    return block.dtype == object
+
+
+def count_rows(blocks: Blocks) -> int:
+    return len(next(iter(blocks.values())))
+
+
+def take(blocks: Blocks, rows: Array | slice) -> Blocks:
+    return {name: block[rows] for name, block in blocks.items()}
+
+
+def matrix(blocks: Blocks) -> Floats:
+    """The blocks of vectors, side by side."""
+    vectors = [block for block in blocks.values() if not is_local(block)]
+    if not vectors:
+        raise CellmorphError("this learner needs a descriptor that gives one vector a cell")
+    return vectors[0] if len(vectors) == 1 else np.concatenate(vectors, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled rows. A cell has one row for itself (variant 0) and one for each varied copy."""
+
+    blocks: Blocks
+    labels: Integers
+    weights: Floats
+    cells: Integers
+    variants: Integers
+    # What a fold must not split, widest first: {"patient": …, "slide": …}. −1 is "not known".
+    groups: Mapping[str, Integers]
+
+    @classmethod
+    def of(cls, blocks: Blocks | Floats, labels: Integers) -> "Examples":
+        """Unrelated cells of equal weight."""
+        if isinstance(blocks, np.ndarray):
+            blocks = {"features": blocks.astype(np.float32, copy=False)}
+        n = len(labels)
+        return cls(blocks, np.asarray(labels), np.ones(n), np.arange(n), np.zeros(n, int), {})
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def originals(self) -> Integers:
+        """The rows that may be tested and counted."""
+        return np.flatnonzero(self.variants == 0)
+
+    def take(self, rows: Array) -> "Examples":
+        columns = self.labels, self.weights, self.cells, self.variants
+        labels, weights, cells, variants = (column[rows] for column in columns)
+        groups = take(self.groups, rows)
+        return Examples(take(self.blocks, rows), labels, weights, cells, variants, groups)
+
+    def with_blocks(self, blocks: Blocks) -> "Examples":
+        return replace(self, blocks=blocks)
+
+
+class Classifier(Protocol):
+    """A fitted learner: a frozen dataclass that `storage` can write."""
+
+    @property
+    def classes(self) -> Integers:
+        """The labels that it was fitted on, ascending."""
+
+    def scores(self, blocks: Blocks) -> Floats:
+        """Rows × classes, finite; the largest in a row is the guess."""
+
+
+class Learner(Protocol):
+    """Frozen settings. Whatever is fitted to cells is a learner that wraps another."""
+
+    def fit(self, examples: Examples) -> Classifier: ...
+
+
+def guess(classifier: Classifier, blocks: Blocks) -> Integers:
+    return classifier.classes[classifier.scores(blocks).argmax(axis=1)]

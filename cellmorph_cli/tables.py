@@ -1,0 +1,16 @@
+"""Tables from a name to code that is imported only when it is used."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from cellmorph_cli.errors import CellmorphError
+
+
+def look_up(table: Mapping[str, str], name: str, what: str) -> Any:
+    """The `package.module` or `package.module:attribute` that `table` lists under `name`."""
+    if name not in table:
+        raise CellmorphError(f"no {what} is called '{name}'; there are {', '.join(table)}")
+    path, _, attribute = table[name].partition(":")
+    module = import_module(f"cellmorph_cli.{path}")
+    return getattr(module, attribute) if attribute else module

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Array, Bytes, Floats
 
 
-def background(rgb: Bytes) -> Floats:
+def background(rgb: Array) -> Floats:
     """The RGB of the slide between the cells, each value at least 1.
 
     Every blood stain absorbs green, so glass is what comes within 4% of the brightest green.
@@ -14,11 +14,11 @@ def background(rgb: Bytes) -> Floats:
     pixels = rgb.reshape(-1, 3)
     green = pixels[:, 1]
     rank = len(green) * 19 // 20
-    glass = pixels[green >= 0.96 * np.partition(green, rank)[rank]]
-    return np.maximum(np.sort(glass, axis=0, kind="stable")[len(glass) // 2], 1).astype(np.float32)
+    glass = pixels.compress(green >= 0.96 * np.partition(green, rank)[rank], axis=0)
+    return np.maximum(np.sort(glass, axis=0)[len(glass) // 2], 1).astype(np.float32)
 
 
-def balanced(rgb: Bytes, white: Floats) -> Bytes:
+def balanced(rgb: Array, white: Floats) -> Bytes:
     """The same pixels with `white` brought to (255, 255, 255)."""
     height, width, _ = rgb.shape
     rows = rgb.reshape(height, -1) * np.tile(255 / white, width)  # long rows vectorise

@@ -15,9 +15,9 @@ from cellmorph_cli.errors import CellmorphError, NotACellError
 from cellmorph_cli.imaging.balance import balanced
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
-from cellmorph_cli.imaging.window import Window, enlarge, sample
+from cellmorph_cli.imaging.window import Window, resample, sample
 from cellmorph_cli.segmentation.fields import find_cells, measure_resolution
-from cellmorph_cli.segmentation.view import View, look
+from cellmorph_cli.segmentation.view import NEIGHBOURS, View, look
 
 VERSION = 1
 
@@ -49,8 +49,8 @@ class Leukocyte:
 
     def mask(self, part: Window, size: tuple[int, int]) -> Bytes:
         """BACKGROUND, CYTOPLASM or NUCLEUS over part of the window, in `size` columns and rows."""
-        cell = enlarge(self.cell, self.window, part, size) > 0
-        nucleus = enlarge(self.nucleus, self.window, part, size) > 0
+        cell = resample(self.cell, self.window, part, size) > 0
+        nucleus = resample(self.nucleus, self.window, part, size) > 0
         return cell * (np.uint8(CYTOPLASM) + nucleus * np.uint8(NUCLEUS - CYTOPLASM))
 
 
@@ -61,7 +61,7 @@ def cut(
     found = segment(image, box, resolution)
     part = found.extent.grown(MARGIN / found.resolution).within(found.window)
     step = scale / found.resolution
-    rgb = balanced(sample(image, part, step, Image.Resampling.BICUBIC), found.white)
+    rgb = balanced(sample(image, part, step), found.white)
     return Patch(rgb, scale, found.mask(part, part.grid(step)), found.red_cells)
 
 
@@ -175,4 +175,4 @@ def _filled(cell: Flags) -> Flags:
     """With its vacuoles."""
     framed = np.ones((cell.shape[0] + 2, cell.shape[1] + 2), bool)
     framed[1:-1, 1:-1] = ~cell
-    return ndimage.label(framed)[0][1:-1, 1:-1] != 1
+    return ndimage.label(framed, NEIGHBOURS)[0][1:-1, 1:-1] != 1

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Floats
+from cellmorph_cli.jit import jit
+from cellmorph_cli.segmentation.convolution import Layer, add_doubled, convolve
 
 WEIGHTS = Path(__file__).with_name("network.npz")
 LEVELS = 4
-GRAIN = 2**LEVELS  # a picture's sides are multiples of this
+GRAIN = 2**LEVELS  # pictures are padded to multiples of this
+OUTPUTS = 6  # glass, red cell, cytoplasm, nucleus, core, log resolution
 
 
 class Evidence(NamedTuple):
@@ -27,47 +30,25 @@ class Evidence(NamedTuple):
 
 
 @cache
-def _weights() -> dict[str, Floats]:
+def _layers() -> dict[str, Layer]:
     with np.load(WEIGHTS) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files}
-
-
-def _convolve(x: Floats, name: str, stride: int = 1) -> Floats:
-    """One layer on height × width × channels, as a product of windows and kernel."""
-    kernel, bias = _weights()[name], _weights()[f"{name}_bias"]
-    size, (height, width, channels) = len(kernel), x.shape
-    if size > 1:
-        padded = np.zeros((height + 2, width + 2, channels), np.float32)
-        padded[1:-1, 1:-1] = x
-        row, column, item = padded.strides
-        height, width = height // stride, width // stride
-        strides = stride * row, stride * column, row, item
-        x = np.ndarray((height, width, size, size * channels), np.float32, padded, 0, strides)
-    y = x.reshape(height * width, -1) @ kernel.reshape(-1, len(bias))
-    y += bias
-    return y.reshape(height, width, -1)
-
-
-def _layer(x: Floats, name: str, stride: int = 1) -> Floats:
-    y = _convolve(x, name, stride)
-    return np.maximum(y, 0, out=y)
+        names = [name for name in stored.files if not name.endswith("_bias")]
+        return {name: Layer.pack(stored[name], stored[f"{name}_bias"]) for name in names}
 
 
 def _forward(x: Floats) -> Floats:
-    """Planes of glass, red cell, cytoplasm, nucleus, core and log resolution."""
-    skips = []
+    layers, skips = _layers(), []
     for level in range(LEVELS):
-        x = _layer(_layer(x, f"down{level}", 2), f"encode{level}")
+        x = convolve(x, *layers[f"down{level}"], 2, 0.0)
+        x = convolve(x, *layers[f"encode{level}"], 1, 0.0)
         skips.append(x)
     for level in reversed(range(LEVELS - 1)):
-        x = _convolve(x, f"up{level}").repeat(2, axis=1).repeat(2, axis=0)
-        x = _layer(x + skips[level], f"decode{level}")
-    height, width, _ = x.shape
-    x = _convolve(x, "head").reshape(height, width, -1, 2, 2)  # each gives 2 × 2 pixels
-    return x.transpose(2, 0, 3, 1, 4).reshape(-1, 2 * height, 2 * width)
+        add_doubled(skips[level], convolve(x, *layers[f"up{level}"], 1, -np.inf))
+        x = convolve(skips[level], *layers[f"decode{level}"], 1, 0.0)
+    return convolve(x, *layers["head"], 1, -np.inf)
 
 
-def _upright(green: Bytes) -> tuple[int, int, bool]:
+def _upright(green: Floats) -> tuple[int, int, bool]:
     """The steps along rows and columns, and the transposition, that lay a picture's centre of
     mass in one fixed octant. All eight turns and mirror images of it then look the same."""
     down, across = (
@@ -77,15 +58,38 @@ def _upright(green: Bytes) -> tuple[int, int, bool]:
     return (1 if down >= 0 else -1), (1 if across >= 0 else -1), abs(down) > abs(across)
 
 
-def classify(rgb: Bytes, white: Floats) -> Evidence:
+@jit
+def _absorbed(rgb: Floats, white: Floats) -> Floats:
+    """1 − light / white, mirrored out to a multiple of GRAIN, in a frame of zeros."""
+    height, width, _ = rgb.shape
+    x = np.zeros((height + -height % GRAIN + 2, width + -width % GRAIN + 2, 3), np.float32)
+    for row in range(len(x) - 2):
+        for column in range(x.shape[1] - 2):
+            i = max(min(row, 2 * height - 1 - row), 0)
+            j = max(min(column, 2 * width - 1 - column), 0)
+            for c in range(3):
+                x[row + 1, column + 1, c] = max(1 - rgb[i, j, c] / white[c], -0.25)
+    return x
+
+
+@jit
+def _unfold(head: Floats, planes: Floats) -> None:
+    """Each pixel of the last layer holds 2 × 2 pixels of every plane."""
+    for plane in range(OUTPUTS):
+        for row in range(planes.shape[1]):
+            for column in range(planes.shape[2]):
+                channel = 4 * plane + 2 * (row & 1) + (column & 1)
+                planes[plane, row, column] = head[1 + (row >> 1), 1 + (column >> 1), channel]
+
+
+def classify(rgb: Floats, white: Floats) -> Evidence:
     """What each pixel shows, given the colour of the background."""
     down, across, transposed = _upright(rgb[..., 1])
-    rgb = rgb[::down, ::across].swapaxes(0, int(transposed))
-    height, width, _ = rgb.shape
-    if height % GRAIN or width % GRAIN:
-        rgb = np.pad(rgb, ((0, -height % GRAIN), (0, -width % GRAIN), (0, 0)), "symmetric")
-    planes = _forward(np.maximum(1 - rgb / white, -0.25))[:, :height, :width]
-    planes = np.ascontiguousarray(planes.swapaxes(1, 1 + transposed)[:, ::down, ::across])
+    planes = np.empty((OUTPUTS, *rgb.shape[:2]), np.float32)
+    _unfold(
+        _forward(_absorbed(rgb[::down, ::across].swapaxes(0, int(transposed)), white)),
+        planes[:, ::down, ::across].swapaxes(1, 1 + transposed),
+    )
     glass, red, cytoplasm, nucleus = np.exp(np.clip(planes[:4], -40, 40))
     cell = cytoplasm + nucleus
     return Evidence(

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from cellmorph_cli.arrays import Bytes, Flags, Floats, Integers
+from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.imaging.balance import background
 from cellmorph_cli.imaging.window import Window, sample
 from cellmorph_cli.segmentation.network import Evidence, classify
@@ -14,21 +14,22 @@ from cellmorph_cli.segmentation.network import Evidence, classify
 SMALLEST_CORE = 0.04  # of the largest in its blob; a smaller one is no cell of its own
 LEAST_STAIN = 0.03  # share of green light absorbed, below which a pixel is glass
 LEAST_RED_PIXELS = 12
+NEIGHBOURS = ndimage.generate_binary_structure(2, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     window: Window
     step: float  # stored pixels from one sample to the next
-    rgb: Bytes
+    rgb: Floats
     white: Floats
     evidence: Evidence
 
     def cells(self) -> Integers:
         """A number from 1 for each cell. Touching cells part midway between their cores."""
         inside = self.evidence.cell > 0
-        labels, count = ndimage.label(inside)
-        cores, core_count = ndimage.label(inside & (self.evidence.core > 0))
+        labels, count = ndimage.label(inside, NEIGHBOURS)
+        cores, core_count = ndimage.label(inside & (self.evidence.core > 0), NEIGHBOURS)
         if core_count < 2:
             return labels
         sizes, blob_of = np.bincount(cores.ravel()), np.zeros(core_count + 1, int)
@@ -76,17 +77,16 @@ class View:
 
     def red_cells(self) -> Floats | None:
         """The balanced RGB of red cells' darker half, which leaves out edges and central pallor."""
-        pixels = self.rgb[self.evidence.red > 0]
+        pixels = self.rgb.reshape(-1, 3).compress(self.evidence.red.ravel() > 0, axis=0)
         if len(pixels) < LEAST_RED_PIXELS:
             return None
-        darker = pixels[pixels[:, 1] <= np.sort(pixels[:, 1])[len(pixels) // 2]]
-        return np.minimum(darker.mean(axis=0) * 255 / self.white, 255)
+        darker = pixels[:, 1] <= np.sort(pixels[:, 1])[len(pixels) // 2]
+        return np.minimum(darker @ pixels / darker.sum() * 255 / self.white, 255)
 
 
 def look(image: Image.Image, window: Window, step: float, white: Floats | None = None) -> View:
     """Classify the part of the window that lies in the image, sampled `step` pixels apart."""
     window = window.within(Window.whole(image))
-    method = Image.Resampling.BOX if step > 4 else Image.Resampling.BILINEAR
-    rgb = sample(image, window, step, method)
+    rgb = sample(image, window, step)
     white = background(rgb) if white is None else white
     return View(window, step, rgb, white, classify(rgb, white))

@@ -69,10 +69,14 @@ def without_specks(flags: Flags, area: int) -> Flags:
     return flags & (np.bincount(labels.ravel()) >= area)[labels]
 
 
+def solidity(flags: Flags) -> float:
+    return flags.sum() / spatial.ConvexHull(np.argwhere(flags)).volume
+
+
 def find_nucleus(density: Floats, cell: Flags, granular: bool) -> Flags:
     """The darker of the cell's two colour clusters (2-means)."""
     sigma = 1.6 if granular else 1.0
-    colour = ndimage.gaussian_filter(np.exp(-0.7 * density), (sigma, sigma, 0))
+    colour = ndimage.gaussian_filter(np.exp(-(0.8 if granular else 1) * density), (sigma, sigma, 0))
     inner = colour[ndimage.binary_erosion(cell, iterations=2)]
     dark = inner[:, 1] < inner[:, 1].mean()
     for _ in range(8):
@@ -116,19 +120,22 @@ def trace(path: Path, resolution: float) -> Traced | None:
     ring = (outside > 2) & (outside <= 4)
     rough = np.abs(density[..., 1] - green)
     swallowed = cell & (odd < tolerance) & (ndimage.uniform_filter(rough, 5) < 0.008)
-    solidity = cell.sum() / spatial.ConvexHull(np.argwhere(cell)).volume
     if (
         stained[ring].mean() > 0.02
         or (green[ring] > 0.12).mean() > (0.6 if kind in ("MO", "MYO", "PMY", "LY") else 0.35)
         or ndimage.binary_opening(swallowed, iterations=2).sum() > 0.02 * cell.sum()
-        or solidity < 0.965
+        or solidity(cell) < 0.955
     ):
         return None
     if kind == "PLATELET":
         nucleus = np.zeros_like(cell)
     else:
         nucleus = find_nucleus(density, cell, granular=kind in ("BA", "PMY", "MY", "MO", "MYO"))
+        if kind in ("LY", "MYO", "BA", "ERB", "PMY"):  # a hole is a nucleolus or pale chromatin
+            nucleus = ndimage.binary_fill_holes(nucleus)
         if nucleus.mean() < 0.12 * cell.mean():
+            return None
+        if kind in ("LY", "MYO") and solidity(nucleus) < 0.93:  # the clusters split the nucleus
             return None
     unknown = ndimage.binary_dilation(stained, iterations=3) & ~cell
     solid = (green > 0.45 * red[1]) & (outside > 1) & ~unknown

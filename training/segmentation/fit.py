@@ -24,7 +24,7 @@ OUTPUTS = 6  # background, red cell, cytoplasm, nucleus, core, log resolution
 BATCH = 24
 # Grey and two amplified colour differences: better conditioned than RGB.
 OPPONENT = torch.tensor([[1.0, 1.0, 1.0], [6.0, -6.0, 0.0], [3.0, 3.0, -6.0]])
-TRIED = {"MYO": 300, "EO": 300, "MO": 400, "PLATELET": 300, "LY": 260}  # images; else 180
+TRIED = {"MYO": 300, "EO": 450, "MO": 400, "PLATELET": 300, "LY": 260}  # images; else 180
 
 
 def gather() -> Stock:
@@ -139,7 +139,7 @@ def fit(network: Network, stock: Stock, steps: int, seed: int = 0) -> Iterator[f
 
 
 @click.command(help=__doc__)
-@click.option("--steps", default=12000, show_default=True)
+@click.option("--steps", default=9000, show_default=True)
 @click.option("-o", "output", type=Path, default=WEIGHTS)
 def main(steps: int, output: Path) -> None:
     torch.manual_seed(0)

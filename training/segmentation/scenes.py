@@ -10,11 +10,15 @@ from cellmorph_cli.arrays import Flags, Floats
 from cellmorph_cli.jit import jit
 
 SIDE = 64
+BLEND = np.maximum(1 - abs(np.linspace(0, 3, SIDE)[:, None] - np.arange(4)), 0)  # 4 knots to pixels
 # A source's planes follow its three densities. Depths are signed distances from an edge, in µm.
 DEPTH, NUCLEAR_DEPTH, SURROUNDINGS = 3, 4, 5  # surroundings: 1 red cell, −1 unknown
 # A scene's planes, likewise.
 RED, CYTOPLASM, NUCLEUS, CORE, UNKNOWN = range(3, 8)
 WHOLE, WHITE_CELL, RED_CELL, BARE_NUCLEUS = range(4)  # what to paint of a source
+
+
+TOWARDS_MAGENTA = np.array([[-0.6, 0.3, 0], [0, 0.3, 0], [0, 0.25, -1]])
 
 
 class Source(NamedTuple):
@@ -131,8 +135,8 @@ class Painter:
         self.strange = rng.random() < 0.75
         self.red, self.nuclear = lead.red * self.factor(0.2), lead.nuclear * self.factor(0.15)
         if self.strange:
-            strength = self.between(0.5, 2.4)
-            self.nuclear = strength * np.array([rng.uniform(0.2, 1), 1, rng.uniform(-0.15, 0.65)])
+            strength = self.between(0.5, 3.0)
+            self.nuclear = strength * np.array([rng.uniform(0.2, 1), 1, rng.uniform(-0.15, 0.75)])
             hue = np.array([rng.uniform(0.15, 1.45), 1, rng.uniform(0.35, 1.35)])
             self.red = hue * min(self.between(0.15, 1.0), 0.65 * strength)
             if rng.random() < 0.06:  # stains that leave red cells as ghosts
@@ -162,7 +166,9 @@ class Painter:
         stains[1] = gain ** rng.uniform(0.4, 1) * cytoplasmic
         if rng.random() < 0.6:
             tint = self.factor(0.25, 3) ** [1, 0.3, 1.3]
-            stains[1] *= self.between(0.4, 1.35) * tint[:, None]
+            stains[1] *= self.between(0.28, 1.5) * tint[:, None]
+        if rng.random() < 0.25:  # eosin that tends to magenta, so that granules resemble chromatin
+            stains[1] = (np.eye(3) + rng.uniform(0, 0.5) * TOWARDS_MAGENTA) @ stains[1]
         return stains
 
     def draw(self, source: Source, at: Floats, what: int, zoom: float = 1, bend: float = 0) -> None:
@@ -170,7 +176,7 @@ class Painter:
         angle, stretch = rng.uniform(0, 2 * np.pi), self.factor(0.02 + 0.1 * bend)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         matrix = pixel * turn * [[stretch * (2 * rng.integers(2) - 1)], [1 / stretch]]
-        waves = np.arange(SIDE) * pixel * rng.uniform(0.3, 1.1, (2, 1)) + rng.uniform(0, 7, (2, 1))
+        waves = np.arange(SIDE) * pixel * rng.uniform(0.3, 1.3, (2, 1)) + rng.uniform(0, 7, (2, 1))
         ripple = np.sin(waves) * rng.uniform(0, 0.8 * bend, (2, 1)) / pixel
         level = int(pixel > 0.42)
         reach = 2.0 * SIDE if what == WHOLE else 1.7 * source.radius / pixel + 2
@@ -202,9 +208,10 @@ class Painter:
             channel, share = rng.choice([0, 2]), rng.uniform(0, 0.7)
             moved = np.roll(light[..., channel], (2 * rng.integers(2) - 1), rng.integers(2))
             light[..., channel] += share * (moved - light[..., channel])
-        ramp = np.linspace(-1, 1, SIDE) * rng.normal(0, 0.015, (2, 1))
-        light = light * (1 + ramp[0] + ramp[1][:, None])[..., None]
-        light *= self.factor(0.02) * self.factor(0.012, 3)
+        uneven = 3 if rng.random() < 0.15 else 1  # lighting, and errors of the white balance
+        lamp = rng.normal(0, 0.015, (4, 4)) + rng.normal(0, 0.005, (3, 4, 4))
+        lamp += rng.normal(-0.007, 0.015) + rng.normal(0, 0.008, (3, 1, 1))
+        light *= 1 + uneven * (BLEND @ lamp @ BLEND.T).transpose(1, 2, 0)
         light += rng.uniform(0, 0.015) * rng.standard_normal(light.shape, np.float32)
         return np.clip(light, 0, 1.0 if rng.random() < 0.15 else 1.25)
 

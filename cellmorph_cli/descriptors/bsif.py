@@ -1,7 +1,7 @@
 """Binarised statistical image features (Kannala and Rahtu 2012).
 
 The signs of eight independent components of each window make a code. The filters are constants,
-learned from generated images by tools/learn_bsif_filters.py. Unchanged by brightness and contrast.
+learned from generated images by training/bsif_filters.py. Unchanged by brightness and contrast.
 """
 
 from collections.abc import Sequence

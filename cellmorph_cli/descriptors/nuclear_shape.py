@@ -1,0 +1,82 @@
+"""The form of the nucleus: round, indented, a band, or lobes joined by threads.
+
+Everything is measured twice: on the nucleus as segmented, and on its dense core, in which lobes
+that touch come apart. Lengths are shares of the radius of a disc with the nucleus's area.
+"""
+
+import numpy as np
+
+from cellmorph_cli.arrays import Flags, Floats
+from cellmorph_cli.imaging.distance import convex_hull, depth
+from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.imaging.peaks import AREA, SADDLE, SUMMIT, peaks
+from cellmorph_cli.imaging.regions import bounds, regions
+from cellmorph_cli.imaging.smoothing import blur
+from cellmorph_cli.imaging.stain import normalised
+from cellmorph_cli.imaging.statistics import MOMENTS, moments, perimeter, quantiles
+
+VERSION = 1
+LOBES, BAYS = 4, 3
+SHARES = np.array([0.25, 0.5, 0.75, 0.9, 1.0])
+CORE_DENSITY, CORE_BLUR = 0.85, 0.2  # of the chromatin's mean; µm
+
+
+def names() -> list[str]:
+    form = [
+        "solidity",
+        "roundness",
+        "convexity",
+        *MOMENTS[3:],
+        *(f"depth_q{share:.0%}" for share in SHARES),
+        *(f"lobe{n}_{x}" for x in ("rise", "waist", "area") for n in range(2, LOBES + 1)),
+        *(f"bay{n}_{x}" for x in ("depth", "area") for n in range(1, BAYS + 1)),
+        "indentation",
+    ]
+    return ["core_share", *form, *(f"core_{name}" for name in form)]
+
+
+def describe(patch: Patch) -> Floats:
+    parts = patch.derive(regions)
+    window = bounds(parts.nucleus, 3)
+    nucleus = parts.nucleus[window].copy()
+    density = blur(patch.derive(normalised).planes[0][window].copy(), CORE_BLUR / parts.pixel)
+    core = nucleus & (density > CORE_DENSITY)
+    share = np.count_nonzero(core) / max(np.count_nonzero(nucleus), 1)
+    return np.concatenate([[share], _form(nucleus), _form(core)])
+
+
+def _form(mask: Flags) -> Floats:
+    """Lobes are the hills of the depth inside the mask; bays those of the depth inside its hull.
+
+    A lobe's rise is its half-width less that of the bridge to a wider lobe, and its waist the
+    same as a share of the half-width: 0 for a band of even width, 1 for a lobe on a thread.
+    """
+    shape = moments(mask)
+    area = max(shape[0], 1)
+    radius = np.sqrt(area / np.pi)
+    hull = convex_hull(mask)
+    inside = depth(mask)
+    outline = max(perimeter(mask), 1)
+    depths = quantiles(inside[mask], SHARES)
+    lobes = peaks(inside, mask, LOBES)[1:]
+    rise = lobes[:, SUMMIT] - lobes[:, SADDLE]
+    real = np.clip(rise - 0.5, 0, 1)  # the pixel grid alone makes rises of half a pixel
+    bays = peaks(depth(hull), hull & ~mask, BAYS)
+    bay_depths = bays[:, SUMMIT] - bays[:, SADDLE]
+    return np.concatenate(
+        [
+            [
+                area / max(np.count_nonzero(hull), 1),
+                min(2 * np.pi * radius / outline, 1.1),
+                perimeter(hull) / outline,
+            ],
+            np.minimum(shape[3:], 4),
+            np.minimum(depths / radius, 1.5),
+            rise / radius,
+            real * rise / np.maximum(lobes[:, SUMMIT], 3),
+            real * np.sqrt(lobes[:, AREA] / area),
+            bay_depths / radius,
+            np.clip(bay_depths - 1.5, 0, 1) * np.sqrt(bays[:, AREA] / area),
+            [bay_depths[0] / max(bay_depths[0] + 2 * depths[-1], 1)],
+        ]
+    )

@@ -1,0 +1,120 @@
+"""A committee of small feed-forward networks on the descriptors.
+
+Varied copies multiply the rows tenfold. An SVM's time and size grow with them; a network's size
+does not, and it learns which combinations of descriptors the variation leaves alone.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.parallel import parallel_map
+
+BATCH = 256
+FEWEST_STEPS = 400
+WIDEST_INPUT = 5.0  # standard deviations; one wild feature must not decide alone
+
+Layers = list[Floats]  # each is (inputs + 1) × outputs, with the biases in the last row
+
+
+@dataclass(frozen=True)
+class Network:
+    """Rectified layers, cross-entropy, and AdamW (Loshchilov and Hutter 2019) on one cycle."""
+
+    width: int = 256
+    members: int = 3
+    epochs: int = 20
+    rate: float = 3e-3
+    decay: float = 0.1
+    dropout: float = 0.15  # of the inputs
+    smoothing: float = 0.02  # the share of each label that is spread over all classes
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if min(self.width, self.members, self.epochs) < 1 or not 0 < self.rate < 1:
+            raise CellmorphError("width, members and epochs are at least 1; rate is within 0 to 1")
+        if not all(0 <= share < 1 for share in (self.decay, self.dropout, self.smoothing)):
+            raise CellmorphError("decay, dropout and smoothing are at least 0 and below 1")
+
+    def fit(self, examples: Examples) -> "NetworkClassifier":
+        x = _inputs(examples.blocks)
+        classes, labels = np.unique(examples.labels, return_inverse=True)
+        sizes = x.shape[1], self.width, (self.width + 1) // 2, len(classes)
+
+        def member(number: int) -> Layers:
+            rng = np.random.default_rng([self.seed, number])
+            layers = [
+                np.float32(1 / np.sqrt(m + 1)) * rng.standard_normal((m + 1, n), np.float32)
+                for m, n in pairwise(sizes)
+            ]
+            self._descend(layers, x, labels, examples.weights, rng)
+            return layers
+
+        return NetworkClassifier(classes, parallel_map(member, range(self.members)))
+
+    def _descend(
+        self, layers: Layers, x: Floats, labels: Integers, weights: Floats, rng: np.random.Generator
+    ) -> None:
+        """Rows are drawn in proportion to their weights."""
+        steps = max(self.epochs * len(x) // BATCH, FEWEST_STEPS)
+        count = layers[-1].shape[1]
+        targets = np.eye(count, dtype=np.float32) * (1 - self.smoothing) + self.smoothing / count
+        keep = (rng.random((16 * BATCH, x.shape[1])) >= self.dropout) / np.float32(1 - self.dropout)
+        means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+        batches = rng.choice(len(x), (steps, BATCH), p=weights / weights.sum())
+        for step, rows in enumerate(batches, 1):
+            first = rng.integers(15 * BATCH)
+            changes = gradients(
+                layers, x[rows] * keep[first : first + BATCH], targets[labels[rows]]
+            )
+            rate = self.rate * min(10 * step / steps, (1 - step / (steps + 1)) / 0.9)
+            stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            for layer, change, mean, square in zip(layers, changes, means, squares, strict=True):
+                # The floors keep a dead unit's averages from decaying into slow subnormal floats.
+                mean += 0.1 * (change + 1e-20 - mean)
+                square += 0.01 * (change * change + 1e-16 - square)
+                layer *= 1 - rate * self.decay
+                layer -= stride * mean / np.sqrt(square)
+
+
+def _inputs(blocks: Blocks) -> Floats:
+    return matrix(blocks).clip(-WIDEST_INPUT, WIDEST_INPUT)
+
+
+def activations(layers: Layers, x: Floats) -> list[Floats]:
+    """The input, each hidden layer's output, and the logits."""
+    outputs = [x]
+    for layer in layers:
+        output = outputs[-1] @ layer[:-1] + layer[-1]
+        outputs.append(output if layer is layers[-1] else np.maximum(output, 0, out=output))
+    return outputs
+
+
+def gradients(layers: Layers, x: Floats, targets: Floats) -> Layers:
+    """Of the mean cross-entropy, by back-propagation."""
+    *inputs, logits = activations(layers, x)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    error = (odds / odds.sum(axis=1, keepdims=True) - targets) / len(x)
+    result = []
+    for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
+        result.append(np.vstack([given.T @ error, error.sum(axis=0)]))
+        if given is not x:
+            error = (error @ layer[:-1].T) * (given > 0)
+    return result[::-1]
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkClassifier:
+    classes: Integers
+    members: list[Layers]
+
+    def __str__(self) -> str:
+        return f"{len(self.members)} networks of width {self.members[0][0].shape[1]}"
+
+    def scores(self, blocks: Blocks) -> Floats:
+        x = _inputs(blocks)
+        return np.mean([activations(layers, x)[-1] for layers in self.members], axis=0)

@@ -26,7 +26,7 @@ from cellmorph_cli.descriptors import (
 )
 from cellmorph_cli.descriptors.sift_histogram import sift_histograms
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.imaging import contraharmonic, contrast
+from cellmorph_cli.imaging import contraharmonic, contrast, poses
 from cellmorph_cli.imaging import neighbourhood as hood
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.zones import zone_masks
@@ -397,6 +397,16 @@ def test_contrast_fills_the_range_from_any_channel():
 
 def test_contrast_keeps_a_lone_speck():
     assert contrast.prepare(patch_of(np.pad([[9]], 10))).rgb[10, 10, 0] == 255
+
+
+def test_sixteen_poses_differ_and_carry_the_mask_along():
+    patch = patch_of(texture(), mask=texture())
+    posed = [poses.vary(patch, np.random.default_rng(0), variant) for variant in range(16)]
+    assert len({pose.rgb.tobytes() for pose in posed}) == 16
+    assert all(np.array_equal(pose.rgb[..., 1], pose.mask) for pose in posed)
+    assert np.array_equal(posed[2].mask, np.rot90(texture()))
+    assert np.array_equal(posed[8].mask, texture()[:, ::-1])
+    assert posed[9].mask[10, 30] == texture()[20, 34]  # from the right to the upper right
 
 
 PINNED = {

@@ -6,7 +6,6 @@ diagonals stand each map's standard deviation and entropy. Unchanged by brightne
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.zones import zone_masks
+from cellmorph_cli.jit import jit
 
 VERSION = 1
 MAPS = ("grey", "dx", "dy", "dxx", "dyy", "gradient")
-PAIRS = list(combinations_with_replacement(range(len(MAPS)), 2))
+UPPER = np.triu_indices(len(MAPS))
 
 
 def names(bins: int = 28, sigma: float = 0.0, zones: Sequence[str] = ("all",)) -> list[str]:
@@ -25,17 +25,17 @@ def names(bins: int = 28, sigma: float = 0.0, zones: Sequence[str] = ("all",)) -
         f"{zone}_{own}_{MAPS[a]}" if a == b else f"{zone}_{shared}_{MAPS[a]}_{MAPS[b]}"
         for zone in zones
         for own, shared in (("deviation", "correlation"), ("entropy", "information"))
-        for a, b in PAIRS
+        for a, b in zip(*UPPER, strict=True)
     ]
 
 
 def describe(
     patch: Patch, bins: int = 28, sigma: float = 0.0, zones: Sequence[str] = ("all",)
 ) -> Floats:
-    maps = characteristics(plane(patch, sigma))
+    maps = characteristics(plane(patch, sigma)).reshape(len(MAPS), -1)
     parts = []
     for mask in zone_masks(patch, zones):
-        values = maps[:, mask] if mask.any() else np.zeros((len(MAPS), 1))
+        values = maps.compress(mask.ravel(), axis=1) if mask.any() else np.zeros((len(MAPS), 1))
         values -= values.min(axis=1, keepdims=True)
         parts += [_linear(values), _information(values, bins)]
     return np.concatenate(parts)
@@ -53,18 +53,26 @@ def _linear(values: Floats) -> Floats:
     deviation = np.sqrt(np.diag(covariance))
     matrix = covariance / np.maximum(np.outer(deviation, deviation), 1e-12)
     np.fill_diagonal(matrix, deviation)
-    return matrix[np.triu_indices(len(MAPS))]
+    return matrix[UPPER]
 
 
 def _information(values: Floats, bins: int) -> Floats:
     """H(a) + H(b) − H(a, b) in bits, which is H(a) where b is a."""
     top = np.maximum(values.max(axis=1, keepdims=True), 1e-12)
-    levels = np.minimum((values * bins / top).astype(np.intp), bins - 1)
-    joint = {(a, b): _entropy(levels[a] * bins + levels[b]) for a, b in PAIRS}
-    return np.array([joint[a, a] + joint[b, b] - joint[a, b] for a, b in PAIRS])
+    joint = _joint_entropies(np.minimum((values * bins / top).astype(np.int32), bins - 1), bins)
+    return (np.add.outer(joint.diagonal(), joint.diagonal()) - joint)[UPPER]
 
 
-def _entropy(levels: Integers) -> float:
-    counts = np.bincount(levels)
-    shares = counts[counts > 0] / len(levels)
-    return -shares @ np.log2(shares)
+@jit
+def _joint_entropies(levels: Integers, bins: int) -> Floats:
+    maps, pixels = levels.shape
+    entropies = np.zeros((maps, maps))
+    for a in range(maps):
+        for b in range(a, maps):
+            counts = np.zeros(bins * bins, np.int32)
+            for i in range(pixels):
+                counts[levels[a, i] * bins + levels[b, i]] += 1
+            for count in counts:
+                if count:
+                    entropies[a, b] -= count / pixels * np.log2(count / pixels)
+    return entropies

@@ -17,6 +17,8 @@ from cellmorph_cli.tables import look_up
 # options describe. Any other is given scaled features, and the kernel if it has a field `kernel`.
 LEARNERS = {
     "svm": "learn.svm:Svm",
+    "ensemble": "learn.ensemble:Ensemble",
+    "bag": "learn.bag_of_features:BagOfFeatures",
 }
 
 

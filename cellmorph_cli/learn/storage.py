@@ -15,6 +15,9 @@ from cellmorph_cli.errors import NewerVersionError
 from cellmorph_cli.tables import look_up
 
 KINDS = {
+    "bag": "learn.bag_of_features:BagClassifier",
+    "codebook": "learn.bag_of_features:Codebook",
+    "ensemble": "learn.ensemble:EnsembleClassifier",
     "calibrated": "learn.calibration:CalibratedClassifier",
     "kernel": "learn.kernels:Kernel",
     "scaled": "learn.scaling:ScaledClassifier",

@@ -1,0 +1,29 @@
+"""Rotated and mirrored poses, as a variation step."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import rotate
+
+from cellmorph_cli.arrays import Bytes
+from cellmorph_cli.imaging.patch import Patch
+
+VERSION = 1
+DIRECTIONS = 8
+
+
+def vary(patch: Patch, rng: np.random.Generator, variant: int) -> Patch:
+    """Variant k is turned by k × 45°, and every other one is mirrored: 16 poses in all."""
+    quarters, oblique = divmod(variant % DIRECTIONS, 2)
+    mirrored = (variant + variant // DIRECTIONS) % 2
+
+    def pose(pixels: Bytes) -> Bytes:
+        pixels = np.rot90(pixels[:, ::-1] if mirrored else pixels, quarters)
+        if oblique:
+            # The nearest pixel, for interpolation would smooth the grain that local codes read.
+            pixels = rotate(pixels, 45, reshape=False, order=0, mode="reflect")
+        return np.ascontiguousarray(pixels)
+
+    return replace(
+        patch, rgb=pose(patch.rgb), mask=None if patch.mask is None else pose(patch.mask)
+    )

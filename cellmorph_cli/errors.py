@@ -1,4 +1,9 @@
-"""Failures that the user can do something about."""
+"""Failures that the user can do something about.
+
+The library logs a note at the level `warning`, and an input that it skips at the level `error`.
+"""
+
+import logging
 
 
 class CellmorphError(Exception):
@@ -22,3 +27,9 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def report_skipped(log: logging.Logger, error: Exception) -> None:
+    """Name an input that is left out. A picture that is no cell is only worth a note."""
+    level = logging.WARNING if isinstance(error, NotACellError) else logging.ERROR
+    log.log(level, "%s", describe_failure(error))

@@ -21,9 +21,9 @@ _threads = usable_cores()
 _this_thread = threading.local()
 
 
-def use_threads(count: int) -> None:
+def use_threads(count: int | None) -> None:
     global _threads
-    _threads = count
+    _threads = count or usable_cores()
     _pool.cache_clear()
 
 

@@ -103,6 +103,15 @@ class SvmClassifier:
     def __str__(self) -> str:
         return f"{self.kernel}, C {self.cost:g}, {len(self.support_vectors)} support vectors"
 
+    def figures(self) -> dict[str, object]:
+        return {
+            "kernel": self.kernel.name,
+            "parameter": self.kernel.parameter,
+            "cost": self.cost,
+            "support_vectors": len(self.support_vectors),
+            "dual_objectives": self.objectives.tolist(),
+        }
+
     def scores(self, blocks: Blocks) -> Floats:
         x, vectors = matrix(blocks), self.support_vectors.astype(np.float32, copy=False)
         parts = parallel_map(

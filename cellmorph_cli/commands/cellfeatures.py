@@ -1,0 +1,49 @@
+import logging
+from typing import TYPE_CHECKING
+
+import click
+
+from cellmorph_cli.commands import options
+from cellmorph_cli.commands.command import command
+
+if TYPE_CHECKING:
+    from cellmorph_cli.cells.databases import Databases
+
+
+@command(
+    "cellfeatures",
+    example="cellfeatures /archive -o archive.data -q\ncellfeatures . --preset thesis",
+)
+@click.option(
+    "-o", "--output", type=click.Path(readable=False), default=options.FEATURE_FILE,
+    show_default=True, metavar="FILE", help="The feature file. Its last version is kept as FILE.bak.",
+)  # fmt: skip
+@options.recipe_options
+@click.option(
+    "--augment", type=click.IntRange(0, 1000), metavar="N",
+    help="Also describe N varied copies of each cell, for training only.",
+)  # fmt: skip
+@click.option("--append", is_flag=True, help="Keep the file's cells that are not in DB.")
+@click.option("--replace", is_flag=True, help="Allow a new recipe, or the loss of many cells.")
+@options.jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="Extract on this Dask cluster.")
+@options.database_options()
+def cellfeatures(
+    databases: "Databases", output: str, preset: str | None, descriptors: list[str],
+    augment: int | None, append: bool, replace: bool, jobs: int | None, scheduler: str | None,
+) -> None:  # fmt: skip
+    """Extract the features of every cell in the databases.
+
+    DB is any mix of XML files, folders and images; - reads such paths from standard input.
+    A rerun keeps the file's recipe, and computes only the cells that are new or changed.
+    """
+    if append and replace:
+        raise click.UsageError("--append and --replace exclude each other")
+    if jobs and scheduler:
+        raise click.UsageError("-j does not apply with --scheduler")
+    from cellmorph_cli.pipeline.batch import Batch
+    from cellmorph_cli.pipeline.workers import Workers
+
+    workers = Workers(jobs, scheduler)
+    batch = Batch(output, preset, descriptors, augment, append, replace, workers=workers)
+    logging.getLogger(__name__).info("%s: %s", output, batch.run(databases.mentions))

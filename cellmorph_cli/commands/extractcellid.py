@@ -1,0 +1,40 @@
+import logging
+from typing import TYPE_CHECKING
+
+import click
+
+from cellmorph_cli.commands import options
+from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.output import one_line
+from cellmorph_cli.errors import CellmorphError
+
+if TYPE_CHECKING:
+    from cellmorph_cli.cells.databases import Databases
+
+
+@command("extractcellid", example="extractcellid 402715 962661 x . -o found")
+@options.folder_option
+@options.database_options(metavar="ID... x DB...")
+def extractcellid(databases: "Databases", output: str) -> None:
+    """Write the pictures of the cells with these ids, and print their paths.
+
+    The letter x ends the ids. Ids repeat between slides, so one may match several cells.
+    """
+    from cellmorph_cli.cells.export import export_cells
+    from cellmorph_cli.cells.identity import identify, merge_copies
+    from cellmorph_cli.cells.xml_reading import parse_id
+
+    words = [str(word) for word in databases.sources]
+    end = words.index("x") if "x" in words else 0
+    if not 0 < end < len(words) - 1:
+        raise click.UsageError("give one or more ids, then x, then the databases")
+    ids = dict.fromkeys(parse_id(word) for word in words[:end])
+    matches = [c for c in databases._replace(sources=words[end + 1 :]).mentions() if c.id in ids]
+    found = {cell.id for cell in matches}
+    absent = ", ".join(str(id_) for id_ in ids if id_ not in found)
+    if not matches:
+        raise CellmorphError(f"no cell has the id {absent}")
+    if absent:
+        logging.getLogger(__name__).error("no cell has the id %s", absent)
+    for path in export_cells(merge_copies(identify(matches)), output):
+        print(one_line(path))

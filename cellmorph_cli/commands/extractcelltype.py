@@ -1,0 +1,35 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from cellmorph_cli.commands import options
+from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.output import one_line
+from cellmorph_cli.errors import CellmorphError
+
+if TYPE_CHECKING:
+    from cellmorph_cli.cells.databases import Databases
+
+
+@command(
+    "extractcelltype",
+    example="extractcelltype 2 . -o eosinophils\nextractcelltype blast /archive -o blasts",
+)
+@click.argument("wanted", metavar="CLASS")
+@options.folder_option
+@options.database_options()
+def extractcelltype(wanted: str, databases: "Databases", output: str) -> None:
+    """Write the pictures of one class, and print their paths.
+
+    CLASS is a number or a name; a group includes its members. A cell that has a box is cut out
+    as a PNG. Any other is copied.
+    """
+    from cellmorph_cli.cells.classes import belongs
+    from cellmorph_cli.cells.export import export_cells
+
+    number = options.class_number(wanted)
+    cells = [cell for cell in databases.cells() if belongs(cell.label, number)]
+    if not cells:
+        raise CellmorphError(f"no cell has class {wanted}; `extractcellinfo -1 DB` lists them")
+    for path in export_cells(cells, output):
+        print(one_line(path))

@@ -1,0 +1,138 @@
+import logging
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cellmorph_cli.commands import options
+from cellmorph_cli.commands.command import command
+
+if TYPE_CHECKING:
+    from cellmorph_cli.pipeline.features import Features
+    from cellmorph_cli.pipeline.model import Model
+    from cellmorph_cli.pipeline.prediction import Prediction
+
+log = logging.getLogger(__name__)
+
+Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
+
+
+# fmt: off
+@command("train", example="train -f 5 -o cells.model\ntrain -f 2 -d 2 -k 2 -p 3\ntrain -l cells.model --data new.data")
+@options.data_option
+@options.problem_option
+@click.option("-f", "--folds", type=click.IntRange(min=1), default=1, metavar="N",
+              help="Cross-validate in N folds. 1, the default, only fits.")
+@click.option("-l", "--load", type=click.Path(readable=False), metavar="MODEL",
+              help="Test this model, or `builtin`, in place of training.")
+@click.option("-o", "--output", type=click.Path(), metavar="MODEL",
+              help="Save a model fitted on all the cells.")
+@click.option("-k", "--kernel", metavar="KERNEL", help="1 to 7; 0 lists them.  [default: 3, Gaussian]")
+@click.option("-p", "--parameter", type=float, help="The kernel's parameter.  [default: from the data]")
+@click.option("-C", "--cost", type=options.Positive(), help="The cost of a training error.")
+@click.option("-g", "--gap", type=options.Positive(), help="The solver's tolerance.  [default: 0.001]")
+@click.option("-m", "--mask", type=click.IntRange(1, 3), metavar="MASK",
+              help="Stop on 1 the feasibility gap, 2 the KKT conditions, 3 both (the default).")
+@click.option("--tune", is_flag=True, help="Choose -C and -p by an inner cross-validation.")
+@click.option("--solver", type=click.Choice(["smo", "ascent"]), help="[default: smo]")
+@click.option("--multiclass", type=click.Choice(["ovo", "ovr", "dag"]), help="[default: ovo]")
+@click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh every class alike.")
+@click.option("--merge", multiple=True, metavar="A,B=C", help="Train classes A and B as C.")
+@click.option("--drop", multiple=True, metavar="A,B", help="Leave these classes out.")
+@click.option("--learner", metavar="NAME", help="svm (the default), ensemble, two-stage, rvm or elm.")
+@click.option("--set", multiple=True, metavar="NAME=VALUE", help="Change a setting of the learner.")
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="For the folds.  [default: 0]")
+@click.option("--predictions", type=click.Path(), metavar="FILE",
+              help="Write the rows of `predict`, out of fold.")
+@options.json_option
+@options.jobs_option
+# fmt: on
+def train(
+    data: str, output: str | None, load: str | None, predictions: str | None,
+    as_json: bool, jobs: int | None, **given: Any,
+) -> None:  # fmt: skip
+    """Train a model, cross-validate it, or test a saved one.
+
+    --data is a feature file or libSVM text. Unlabelled and unidentified cells are left out.
+    """
+    import json
+
+    from cellmorph_cli.commands.prediction_rows import prediction_lines
+    from cellmorph_cli.commands.train_settings import kernel_table, make_trainer
+    from cellmorph_cli.commands.train_summary import summary
+    from cellmorph_cli.files import check_outputs, write_lines
+    from cellmorph_cli.learn.parallel import use_threads
+    from cellmorph_cli.pipeline.features import open_features
+
+    if given["kernel"] == "0":
+        print(kernel_table())
+        return
+    if load:
+        _refuse_training_options(given)
+    elif predictions and given["folds"] == 1:
+        raise click.UsageError("--predictions needs -f N or -l MODEL")
+    else:
+        make_trainer(given)  # wrong usage is reported before any file is read
+    use_threads(jobs)
+    check_outputs([output, predictions], [data, None if load == output else load])
+    with open_features(data) as features:
+        if load:
+            figures, predicted, model = _test(load, features, given)
+        else:
+            figures, predicted, model = _fit(features, given, bool(output), bool(predictions))
+    if model and output:
+        model.save(output)
+    if predictions:
+        in_json = predictions.endswith((".json", ".jsonl")) or (
+            as_json and not predictions.endswith((".tsv", ".txt"))
+        )
+        write_lines(predictions, prediction_lines(predicted, in_json))
+    print(json.dumps(figures) if as_json else summary(figures))
+
+
+def _refuse_training_options(given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if name not in ("folds", "problem", "seed") and value not in (None, ()) and value is not False:
+            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to a loaded model")
+
+
+def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
+    from cellmorph_cli.pipeline.assessment import assess_model
+    from cellmorph_cli.pipeline.model import load_model
+    from cellmorph_cli.pipeline.problems import PROBLEMS
+
+    model = load_model(path)
+    if given["problem"] and (PROBLEMS[given["problem"]].keep is None) != (model.problem.keep is None):
+        raise click.UsageError(f"{path} is tested under its own class mapping; leave -d out")
+    if given["folds"] > 1:
+        log.warning("a loaded model is not refitted, so it is tested once on all the cells")
+    new, seen = assess_model(model, features)
+    figures = new.figures() | {"trained_on": seen.figures() if seen.predictions else None}
+    return figures, list(new.predictions), model
+
+
+def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: bool) -> Outcome:
+    from cellmorph_cli.commands.train_settings import make_problem, make_trainer
+    from cellmorph_cli.learn.storage import walk
+    from cellmorph_cli.learn.svm import SvmClassifier
+    from cellmorph_cli.pipeline.assessment import Assessment
+    from cellmorph_cli.pipeline.training import TrainingSet
+
+    trainer = make_trainer(given, features)
+    problem = make_problem(given["problem"], given["merge"], given["drop"], features)
+    data, model = TrainingSet.read(features, problem), None
+    if given["folds"] > 1:
+        assessment = trainer.cross_validate(data, given["folds"], given["seed"] or 0, confidences)
+        figures = assessment.figures()
+    else:
+        assessment = Assessment([], {}, {})
+        classes = sorted({cell.label or 0 for cell in data.cells})
+        figures = assessment.figures() | {"cells": len(data.cells), "classes": classes}
+    if save or given["folds"] == 1:
+        model = trainer.fit(data)
+        machines = [step for step in walk(model.classifier) if isinstance(step, SvmClassifier)]
+        if len(machines) == 1:
+            log.info("%s", machines[0])
+            figures["svm"] = machines[0].figures()
+        if not save:
+            log.warning("the model is not kept; -o MODEL saves it, and -f N measures its error")
+    return figures, list(assessment.predictions), model

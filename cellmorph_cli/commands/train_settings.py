@@ -1,0 +1,101 @@
+"""From the options of `train` to a problem and a trainer. What does not apply is a usage error."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from cellmorph_cli.cells.cell import class_names
+from cellmorph_cli.cells.classes import BY_NUMBER, parse_class, whole_number
+from cellmorph_cli.commands.output import aligned
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.kernels import KINDS, Kernel
+from cellmorph_cli.learn.learners import Options, assemble, settings_of
+from cellmorph_cli.pipeline.features import Features
+from cellmorph_cli.pipeline.presets import TRAINING
+from cellmorph_cli.pipeline.problems import PROBLEMS, Problem
+from cellmorph_cli.pipeline.training import Trainer
+
+SVM_OPTIONS = ("cost", "gap", "mask", "solver", "multiclass")
+
+
+def kernel_table() -> str:
+    rows = [
+        [number, name, kind.formula, f"-p {kind.parameter}" if kind.parameter else ""]
+        for number, (name, kind) in enumerate(KINDS.items(), 1)
+    ]
+    return aligned(rows, left=[1, 2, 3])
+
+
+def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> Trainer:
+    """`features` bring their preset's own defaults, for the learner that the preset expects."""
+    try:
+        name = _kernel_name(given["kernel"])
+        stated = name or given["parameter"] is not None
+        options = Options(
+            given["learner"] or "svm",
+            Kernel(name or Kernel.name, given["parameter"]) if stated else None,
+            {key: given[key] for key in SVM_OPTIONS if given[key] is not None},
+            given["tune"],
+            given["class_weight"] == "balanced",
+        )
+        trainer = Trainer(assemble(options), {})
+        types = settings_of(trainer.judge())
+        settings = {"seed": given["seed"] or 0} | dict(_setting(s, types) for s in given["set"])
+        if features and features.recipe and name in (None, Kernel.name):
+            defaults = TRAINING.get(features.recipe.preset, {})
+            fixed = {*options.svm, *(["cost"] if options.tune else [])}
+            settings = {k: v for k, v in defaults.items() if k not in fixed} | settings
+        trainer = replace(trainer, settings=settings)
+        trainer.judge()  # which checks the values
+    except CellmorphError as error:
+        raise click.UsageError(str(error)) from None
+    return trainer
+
+
+def make_problem(
+    name: str | None, merges: Sequence[str], drops: Sequence[str], features: Features
+) -> Problem:
+    problem, names = PROBLEMS[name or "primary"], {}
+    if features.recipe is None and name == "simplified":
+        raise click.UsageError("labels in libSVM text have no blood meaning; use tolibsvm -d 2")
+    stored = {name.casefold(): label for label, name in class_names(features.cells).items()}
+
+    def number(text: str, new: bool = False) -> int:
+        for label in (whole_number(text), stored.get(text.strip().casefold())):
+            if label is not None:
+                return label
+        if features.recipe and text.strip():
+            label, name, *_ = parse_class(text)
+            if new or label in BY_NUMBER or label in stored.values():
+                names[label] = name
+                return label
+        raise click.UsageError(f"{features.path} has no class '{text}'")
+
+    for text in merges:
+        sources, equals, target = text.partition("=")
+        if not equals:
+            raise click.UsageError(f"--merge takes CLASS,CLASS=CLASS, not '{text}'")
+        merged = number(target, new=True)
+        problem = problem.then_merge({number(source): merged for source in sources.split(",")})
+    dropped = frozenset(number(part) for text in drops for part in text.split(","))
+    return replace(problem, drop=dropped, names=names)
+
+
+def _kernel_name(text: str | None) -> str | None:
+    numbered = {str(number): name for number, name in enumerate(KINDS, 1)}
+    if text is None or text in KINDS or text in numbered:
+        return numbered.get(text or "", text)
+    raise click.UsageError(f"there is no kernel '{text}'; -k 0 lists them")
+
+
+def _setting(text: str, types: Mapping[str, type]) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    name = name.replace("-", "_")
+    if not equals or name not in types:
+        raise click.UsageError(f"--set takes NAME=VALUE; this learner has {', '.join(types)}")
+    try:
+        return name, click.types.convert_type(types[name]).convert(value, None, None)
+    except click.BadParameter as error:
+        raise click.UsageError(f"--set {name}: {error.message}") from None

@@ -1,0 +1,38 @@
+"""The figures of `train`, laid out for people."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cellmorph_cli.commands.output import aligned
+
+
+def summary(figures: Mapping[str, Any]) -> str:
+    return "\n".join(_lines(figures))
+
+
+def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
+    errors, seen = figures["fold_errors"], figures.get("trained_on")
+    if seen:
+        yield f"{seen['cells']} cells that the model was trained on: error {_percent(seen['error'])}"
+    if figures["error"] is None:
+        yield "No cell is new to the model." if seen else f"Fitted to {figures['cells']} cells."
+    elif errors:
+        yield f"{figures['cells']} cells, {len(errors)} folds, grouped by {figures['grouped_by']}"
+        total, most, least = map(_percent, (figures["error"], max(errors), min(errors)))
+        yield f"Error: total {total}, max {most}, min {least}"
+    else:
+        yield f"{figures['cells']} cells new to the model: error {_percent(figures['error'])}"
+    shown = figures if figures["error"] is not None else seen
+    if shown:
+        yield f"Balanced accuracy: {_percent(shown['balanced_accuracy'])}"
+        yield "\nConfusion matrix (a row is a label, a column a guess)"
+        rows = [["class", "name", "cells", *shown["classes"], "recall", "precision"]]
+        for entry, counts in zip(shown["per_class"], shown["confusion"], strict=True):
+            about = [entry[key] for key in ("class", "name", "cells")]
+            shares = [_percent(entry[key]) for key in ("recall", "precision")]
+            rows.append([*about, *(count or "." for count in counts), *shares])
+        yield aligned(rows, left=[1])
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.2%}"

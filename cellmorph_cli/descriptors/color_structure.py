@@ -1,0 +1,81 @@
+"""Color Structure: for each HSV colour, the share of 8 × 8 structuring elements that hold it."""
+
+import math
+
+import numpy as np
+
+from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.imaging.colour import COLOURS, hsv_bin_names, hsv_bins
+from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.jit import jit
+
+VERSION = 1
+
+SIDE = 8
+STRIP = 64 - SIDE + 1  # the elements that fit side by side into the bits of one word
+
+
+def names() -> list[str]:
+    return hsv_bin_names()
+
+
+def describe(patch: Patch) -> Floats:
+    bins = patch.derive(hsv_bins)
+    step = sampling_step(*bins.shape)
+    bins = bins[::step, ::step]
+    if min(bins.shape) < SIDE:  # then an element spans the image
+        bins = np.pad(bins, [(0, max(0, SIDE - side)) for side in bins.shape], mode="edge")
+    return _shares(np.ascontiguousarray(bins))
+
+
+def sampling_step(height: int, width: int) -> int:
+    """K = 2ᵖ with p = max(0, round(½ log₂(WH) − 8))."""
+    return 2 ** max(0, math.floor(math.log2(width * height) / 2 - 7.5))
+
+
+@jit
+def _shares(bins: Bytes) -> Floats:
+    """Presence in a window is an OR, which separates into rows and columns.
+
+    In a strip of 64 columns, `where[y, c]` has a bit for each pixel of row y that has the c-th of
+    the colours that occur.
+    """
+    height, width = bins.shape
+    occurs, places, colours = np.zeros(COLOURS, np.bool_), np.zeros(COLOURS, np.uint8), 0
+    for colour in bins.reshape(-1):
+        occurs[colour] = True
+    for colour in range(COLOURS):
+        places[colour] = colours
+        colours += occurs[colour]
+    across, down = width - SIDE + 1, height - SIDE + 1
+    where, totals = np.empty((height, colours), np.uint64), np.zeros(colours, np.uint64)
+    for left in range(0, across, STRIP):
+        where[:] = 0
+        for x in range(np.uint64(left), np.uint64(min(left + 64, width))):
+            bit = np.uint64(1) << x - np.uint64(left)
+            for y in range(height):
+                where[y, places[bins[y, x]]] |= bit
+        elements = np.uint64((1 << min(STRIP, across - left)) - 1)
+        for y in range(down):
+            for c in range(colours):
+                held = np.uint64(0)
+                for row in range(SIDE):
+                    held |= where[y + row, c]
+                held |= held >> np.uint64(1)
+                held |= held >> np.uint64(2)
+                held |= held >> np.uint64(4)
+                totals[c] += _count_bits(held & elements)
+    shares = np.zeros(COLOURS, np.float32)
+    for colour in range(COLOURS):
+        if occurs[colour]:
+            shares[colour] = totals[places[colour]] / (across * down)
+    return shares
+
+
+@jit
+def _count_bits(word: np.uint64) -> np.uint64:
+    """The compiler knows this idiom, and uses the processor's own instruction."""
+    u = np.uint64
+    word -= word >> u(1) & u(0x5555555555555555)
+    word = (word & u(0x3333333333333333)) + (word >> u(2) & u(0x3333333333333333))
+    return (word + (word >> u(4)) & u(0x0F0F0F0F0F0F0F0F)) * u(0x0101010101010101) >> u(56)

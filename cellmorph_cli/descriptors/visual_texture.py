@@ -1,0 +1,143 @@
+"""The five measures of the neighbourhood grey-tone difference matrix (Amadasun and King 1989).
+
+For each tone i that occurs, p(i) is its share of the n pixels that have a whole neighbourhood,
+and s(i) is the sum over those pixels of |i − the mean of the neighbours|.
+
+A flat image, or one smaller than a neighbourhood, has coarseness 1 / ε and 0 for the rest.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.imaging.colour import grey
+from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.jit import jit
+
+VERSION = 1
+
+EPSILON = 1.0  # one grey level, against sums of hundreds
+MEASURES = ("coarseness", "contrast", "busyness", "complexity", "strength")
+# A feature is asinh(measure / unit): linear for a typical cell and logarithmic beyond, so that one
+# blank or tiny image does not squeeze all the others into a corner of the scaled range.
+UNITS = np.array([1e-3, 0.3, 0.3, 1e3, 10])
+
+
+class ToneDifferences(NamedTuple):
+    tone: Floats
+    probability: Floats
+    deviation: Floats
+    pixels: int
+
+
+def names(distances: Sequence[int] = (1, 2)) -> list[str]:
+    return [f"d{distance}_{measure}" for distance in distances for measure in MEASURES]
+
+
+def describe(patch: Patch, distances: Sequence[int] = (1, 2)) -> Floats:
+    values = [measures(patch.derive(grey), distance) for distance in distances]
+    return np.arcsinh(values / UNITS).reshape(-1)
+
+
+@jit
+def measures(image: Bytes, distance: int) -> tuple[float, ...]:
+    tones = tone_differences(image, distance)
+    return coarseness(tones), contrast(tones), busyness(tones), complexity(tones), strength(tones)
+
+
+@jit
+def tone_differences(image: Bytes, distance: int) -> ToneDifferences:
+    """By running sums: each column's sum gains a row and loses one as the window moves down."""
+    height, width = image.shape
+    side = 2 * distance + 1
+    across, down = max(width - side + 1, 0), max(height - side + 1, 0)
+    columns, gaps = np.zeros(width, np.int32), np.empty(across, np.int32)
+    # One addition a pixel: the high bits count it, the low bits sum its difference.
+    tallies, one = np.zeros((256, 4), np.int64), 1 << 36
+    for y in range(height if across else 0):
+        for x in range(width):
+            columns[x] += image[y, x]
+        if y < side - 1:
+            continue
+        centres = image[y - distance, distance:]
+        for x in range(across):
+            gaps[x] = side * side * centres[x]
+        for shift in range(side):
+            shifted = columns[shift:]
+            for x in range(across):
+                gaps[x] -= shifted[x]
+        for x in range(across):
+            tallies[centres[x], x & 3] += one + abs(gaps[x])
+        leaving = image[y - side + 1]
+        for x in range(width):
+            columns[x] -= leaving[x]
+    tone, probability, deviation, found = np.empty(256), np.empty(256), np.empty(256), 0
+    for i in range(256):
+        count = total = 0
+        for tally in tallies[i]:
+            count, total = count + tally // one, total + tally % one
+        if count:
+            tone[found], probability[found] = i, count / (across * down)
+            deviation[found] = total / (side * side - 1)
+            found += 1
+    return ToneDifferences(tone[:found], probability[:found], deviation[:found], across * down)
+
+
+@jit
+def _weighted_deviation(tones: ToneDifferences) -> float:
+    total = 0.0
+    for i in range(len(tones.tone)):
+        total += tones.probability[i] * tones.deviation[i]
+    return total
+
+
+@jit
+def coarseness(tones: ToneDifferences) -> float:
+    """1 / (ε + Σ p(i) s(i)): large where the image changes slowly."""
+    return 1 / (EPSILON + _weighted_deviation(tones))
+
+
+@jit
+def contrast(tones: ToneDifferences) -> float:
+    """ΣΣ p(i) p(j) (i − j)² / (G (G − 1)) · Σ s(i) / n, over the G tones that occur."""
+    t, p, s, n = tones
+    spread = 0.0
+    for i in range(len(t)):
+        for j in range(i):
+            spread += 2 * p[i] * p[j] * (t[i] - t[j]) ** 2
+    return spread / max(len(t) * (len(t) - 1), 1) * s.sum() / max(n, 1)
+
+
+@jit
+def busyness(tones: ToneDifferences) -> float:
+    """Σ p(i) s(i) / Σᵢ Σⱼ<ᵢ |i p(i) − j p(j)|: large where the tone changes often."""
+    t, p, _, _ = tones
+    spread = 0.0
+    for i in range(len(t)):
+        for j in range(i):
+            spread += abs(t[i] * p[i] - t[j] * p[j])
+    return _weighted_deviation(tones) / spread if spread > 1e-9 else 0.0
+
+
+@jit
+def complexity(tones: ToneDifferences) -> float:
+    """ΣΣ |i − j| (p(i) s(i) + p(j) s(j)) / (n (p(i) + p(j))): many patches of unlike tone."""
+    t, p, s, n = tones
+    total = 0.0
+    for i in range(len(t)):
+        for j in range(i):
+            total += 2 * (t[i] - t[j]) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j])
+    return total / max(n, 1)
+
+
+@jit
+def strength(tones: ToneDifferences) -> float:
+    """ΣΣ (p(i) + p(j)) (i − j)² / (ε + Σ s(i)): large where the patches are plain to see."""
+    t, p, s, _ = tones
+    total = 0.0
+    for i in range(len(t)):
+        for j in range(i):
+            total += 2 * (p[i] + p[j]) * (t[i] - t[j]) ** 2
+    return total / (EPSILON + s.sum())

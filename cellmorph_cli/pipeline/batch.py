@@ -1,0 +1,171 @@
+"""Bring a feature file up to date with some cells, computing only what it lacks."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.identity import identify, merge_copies
+from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError
+from cellmorph_cli.files import check_outputs, locked
+from cellmorph_cli.pipeline.extraction import describe_cells
+from cellmorph_cli.pipeline.feature_draft import open_draft
+from cellmorph_cli.pipeline.feature_file import SQLITE_MAGIC, FeatureFile, Key, key_of
+from cellmorph_cli.pipeline.presets import choose_recipe
+from cellmorph_cli.pipeline.recipe import MIXED, Recipe
+from cellmorph_cli.pipeline.workers import Workers
+
+log = logging.getLogger(__name__)
+
+LARGEST_LOSS = 0.1
+
+
+class Summary(NamedTuple):
+    cells: int
+    computed: int
+    dropped: int
+    duplicates: int
+    written: bool
+
+    def __str__(self) -> str:
+        counts = f"{self.computed} computed, {self.dropped} dropped, {self.duplicates} duplicates"
+        return f"{self.cells} cells ({counts if self.written else 'nothing to do'})"
+
+
+@dataclass(frozen=True)
+class Batch:
+    output: str
+    preset: str | None = None
+    descriptors: Sequence[str] = ()
+    augment: int | None = None
+    append: bool = False  # keep the cells that are no longer found
+    replace: bool = False  # allow a large loss of cells, and another recipe
+    afresh: bool = False  # ignore what the file holds, and keep a row for every mention
+    workers: Workers = field(default_factory=Workers)
+
+    def run(self, find: Callable[[], Sequence[Cell]]) -> Summary:
+        """`find` gives the mentions of cells. It is called once the output is locked."""
+        check_outputs([self.output], [])
+        output = os.path.realpath(self.output) if os.path.islink(self.output) else self.output
+        if os.path.exists(output) and not os.path.isfile(output):
+            raise CellmorphError(f"{self.output}: features need an ordinary file")
+        with locked(output), ExitStack() as stack:
+            old = self._earlier_file(output)
+            if old:
+                stack.enter_context(old)
+            return self._update(output, old, find())
+
+    def _earlier_file(self, output: str) -> FeatureFile | None:
+        if not os.path.exists(output) or not os.path.getsize(output):
+            return None
+        try:
+            with ExitStack() as stack:
+                old = stack.enter_context(FeatureFile(output))
+                if self.afresh:
+                    return None
+                if self.replace:
+                    old.fingerprints(), old.finished(0, verify=True)
+                stack.pop_all()
+                return old
+        except CellmorphError as error:
+            with open(output, "rb") as file:
+                ours = file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+            if (self.replace or (self.afresh and ours)) and not isinstance(
+                error, NewerVersionError
+            ):
+                return None
+            raise
+
+    def _update(self, output: str, old: FeatureFile | None, found: Sequence[Cell]) -> Summary:
+        before = old.cells if old else []
+        known = old.fingerprints() if old else {}
+        mentions = identify(found, known)
+        kept = _kept(before, mentions) if self.append else []
+        cells = mentions if self.afresh else merge_copies([*mentions, *kept])
+        duplicates = len(mentions) + len(kept) - len(cells)
+        if kept:
+            places = {cell.identity: place for place, cell in enumerate(before)}
+            cells.sort(key=lambda cell: places.get(cell.identity, len(places)))
+        recipe = choose_recipe(self.preset, self.descriptors, self.augment, old and old.recipe)
+        self._guard(old, replace(recipe, framing=old and old.recipe.framing), cells)
+
+        reusable: set[Key] = set()
+        if old and replace(old.recipe, augment=recipe.augment, framing=recipe.framing) == recipe:
+            reusable = old.finished(recipe.augment, verify=self.replace)
+        with open_draft(output, recipe) as draft:
+            missing = {key_of(cell): cell for cell in cells}
+            todo = [c for k, c in missing.items() if k not in reusable and k not in draft.finished]
+            if draft.finished:
+                log.info("resuming: %d cells were finished earlier", len(draft.finished))
+            computed = 0
+            for cell, descriptions in self.workers.map(partial(describe_cells, recipe), todo):
+                draft.add(cell, descriptions)
+                computed += 1
+            if computed < len(todo):
+                available = reusable | draft.finished
+                cells = [cell for cell in cells if key_of(cell) in available]
+            if not cells:
+                raise NoCellsError("no cell could be described")
+            recipe = recipe.framed(cells)
+            dropped = self._guard(old, recipe, cells)
+            unchanged = old and old.recipe == recipe and cells == before
+            if unchanged and draft.finished.isdisjoint(missing.keys() - reusable):
+                draft.discard()
+                return Summary(len(cells), 0, 0, duplicates, written=False)
+            if recipe.framing == MIXED:
+                log.warning("some cells have boxes and some do not; their features differ for that")
+            own = {cell.image for cell in cells}
+            copies = {cell.image: cell for cell in mentions if cell.image not in own}
+            draft.publish(recipe, cells, copies.values(), output if reusable else None)
+        return Summary(len(cells), computed, dropped, duplicates, written=True)
+
+    def _guard(self, old: FeatureFile | None, recipe: Recipe, cells: Sequence[Cell]) -> int:
+        """The number of cells that `old` would lose, if the change is allowed."""
+        if old is None:
+            return 0
+        lost = 0 if cells == old.cells else len(_gone(old.cells, cells))
+        if self.replace:
+            return lost
+        if recipe != old.recipe:
+            change = old.recipe.mismatch(recipe)
+            if change is None and recipe.framing != old.recipe.framing:
+                return lost  # a mixed file has become uniform
+            raise CellmorphError(
+                f"{self.output}: this run would change its recipe, with "
+                f"{change or 'other varied copies'}; give --replace, or another -o"
+            )
+        if lost > LARGEST_LOSS * len(old.cells):
+            raise CellmorphError(
+                f"{self.output}: this run would drop {lost} of its {len(old.cells)} cells; "
+                "give --append to keep them, --replace to drop them, or another -o"
+            )
+        return lost
+
+
+def _gone(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
+    """The earlier cells that are neither there still, nor there with another image or box."""
+    identities = {cell.identity for cell in now}
+    earlier = {cell.identity for cell in before}
+    changed = {(cell.image, cell.id) for cell in now if cell.identity not in earlier}
+    return [c for c in before if c.identity not in identities and (c.image, c.id) not in changed]
+
+
+def _kept(before: Sequence[Cell], mentions: Sequence[Cell]) -> list[Cell]:
+    """What --append carries over: cells that are gone, and labels that still stand for copies."""
+    now = {cell.identity for cell in mentions}
+    paths = {cell.image for cell in mentions}
+    listed = {cell.identity for cell in mentions if cell.database and cell.label is not None}
+    labelled = {cell.identity for cell in mentions if cell.label is not None}
+
+    def still_stands(cell: Cell) -> bool:
+        if cell.label is None or cell.identity in listed:
+            return False
+        if cell.database or cell.identity not in labelled:
+            return True
+        return cell.image not in paths and os.path.exists(cell.image)
+
+    return _gone(before, mentions) + [c for c in before if c.identity in now and still_stands(c)]

@@ -1,0 +1,62 @@
+"""Named recipes, as data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.pipeline.recipe import Recipe, Step
+from cellmorph_cli.pipeline.steps import DESCRIPTORS, VARIATIONS
+
+DEFAULT = "thesis"
+
+PRESETS = {
+    "thesis": Recipe(
+        region=Step("crop"),
+        preparation=(),
+        descriptors=(
+            Step("scalable_color"),
+            Step("color_structure"),
+            Step("color_layout"),
+            Step("homogeneous_texture"),
+            Step("visual_texture"),
+        ),
+    ),
+}
+
+# What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.
+TRAINING: dict[str, dict[str, Any]] = {}
+
+
+def choose_recipe(
+    preset: str | None = None,
+    descriptors: Sequence[str] = (),
+    augment: int | None = None,
+    current: Recipe | None = None,
+) -> Recipe:
+    """The resolved recipe that the options describe. What they leave open stays as in `current`."""
+    if preset is not None and preset not in PRESETS:
+        raise CellmorphError(f"no preset is called '{preset}'; there are {', '.join(PRESETS)}")
+    if preset is None and current is not None:
+        recipe = current
+    else:
+        recipe = replace(PRESETS[preset or DEFAULT], preset=preset or DEFAULT)
+        if augment is None and current is not None and current.preset == preset:
+            augment = current.augment
+    if descriptors:
+        steps = [step for name in dict.fromkeys(descriptors) for step in _steps_named(name, recipe)]
+        recipe = replace(recipe, descriptors=tuple(steps))
+    if augment is not None:
+        recipe = replace(recipe, augment=augment)
+    if recipe.augment and not any(step.name in VARIATIONS for step in recipe.preparation):
+        recipe = replace(recipe, preparation=(Step("variation"), *recipe.preparation))
+    return recipe.resolved()
+
+
+def _steps_named(name: str, recipe: Recipe) -> list[Step]:
+    """The descriptor with the parameters that the recipe gives it, if it has it."""
+    if name not in DESCRIPTORS:
+        raise CellmorphError(
+            f"no descriptor is called '{name}'; there are {', '.join(DESCRIPTORS)}"
+        )
+    return [step for step in recipe.descriptors if step.name == name] or [Step(name)]

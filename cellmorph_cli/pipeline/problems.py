@@ -1,0 +1,85 @@
+"""Which classes are told apart: the thesis's data views as one relabelling map."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cellmorph_cli.cells.cell import Cell, class_names
+from cellmorph_cli.cells.classes import GROUP_OF, UNIDENTIFIED, class_numbered
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Problem:
+    merge: Mapping[int, int] = field(default_factory=dict)
+    drop: frozenset[int] = frozenset()  # before merging or after
+    keep: frozenset[int] | None = None  # after merging; None keeps all
+    names: Mapping[int, str] = field(default_factory=dict)  # of classes that merging makes
+
+    def relabel(self, label: int | None) -> int | None:
+        """None if the cell is left out."""
+        if label is None:
+            return None
+        merged = self.merge.get(label, label)
+        kept = self.keep is None or merged in self.keep
+        return merged if kept and self.drop.isdisjoint((label, merged)) else None
+
+    def then_merge(self, merge: Mapping[int, int]) -> "Problem":
+        chained = {label: merge.get(merged, merged) for label, merged in self.merge.items()}
+        keep = self.keep and frozenset(merge.get(label, label) for label in self.keep)
+        return replace(self, merge={**merge, **chained}, keep=keep)
+
+    def view(self, cells: Sequence[Cell], blood: bool = True) -> list[Cell]:
+        """The cells that take part, relabelled. Without `blood`, labels are plain numbers."""
+        names = {**self.names, **class_names(cells)}
+        for label in set(self.merge.values()) - names.keys():
+            names[label] = class_numbered(label).name if blood else str(label)
+        viewed, left_out = [], Counter[str]()
+        for cell in cells:
+            label = self.relabel(cell.label)
+            if cell.label is None:
+                left_out["unlabelled"] += 1
+            elif blood and UNIDENTIFIED in (cell.label, label):
+                left_out["unidentified"] += 1
+            elif label is None:
+                left_out["of classes outside the problem"] += 1
+            elif label == cell.label:
+                viewed.append(cell)
+            else:
+                viewed.append(cell._replace(label=label, name=names[label]))
+        if left_out:
+            reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+            log.warning("left out %d of %d cells: %s", left_out.total(), len(cells), reasons)
+        return viewed
+
+    def as_data(self) -> dict[str, Any]:
+        keep = None if self.keep is None else sorted(self.keep)
+        return {"merge": sorted(self.merge.items()), "drop": sorted(self.drop), "keep": keep}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Problem":
+        keep = None if data["keep"] is None else frozenset(data["keep"])
+        return cls(dict(data["merge"]), frozenset(data["drop"]), keep)
+
+
+PROBLEMS = {
+    "primary": Problem(),
+    "simplified": Problem({1: 30, 6: 30, 4: 31, 7: 31}, keep=frozenset({30, 2, 3, 31, 5})),
+}
+
+
+def outnumbered_members(labels: Iterable[int | None]) -> dict[int, int]:
+    """Each lone member of a group that has more cells than it, with that group.
+
+    A few segmented neutrophils among many plain "neutrophils" must not make a model call every
+    band cell segmented.
+    """
+    counts, merge = Counter(labels), {}
+    for member, group in GROUP_OF.items():
+        siblings = [other for other in GROUP_OF if GROUP_OF[other] == group and counts[other]]
+        if siblings == [member] and counts[group] > counts[member]:
+            merge[member] = group
+    return merge

@@ -1,0 +1,133 @@
+"""From labelled features to a model, and to its predictions out of fold."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cellmorph_cli.arrays import Integers
+from cellmorph_cli.cells.cell import Cell, by_content, class_names
+from cellmorph_cli.cells.classes import GROUP_OF
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.calibration import Calibrated, Judge, Verdicts
+from cellmorph_cli.learn.examples import Examples, Learner, guess
+from cellmorph_cli.learn.folds import make_folds
+from cellmorph_cli.learn.labels import resolve_groups
+from cellmorph_cli.learn.learners import configure
+from cellmorph_cli.learn.validation import cross_validate
+from cellmorph_cli.pipeline.assessment import Assessment
+from cellmorph_cli.pipeline.features import Features
+from cellmorph_cli.pipeline.model import Model, digests
+from cellmorph_cli.pipeline.prediction import predictions
+from cellmorph_cli.pipeline.problems import Problem, outnumbered_members
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    features: Features
+    problem: Problem
+    cells: Sequence[Cell]  # relabelled, in the file's order
+    examples: Examples  # in order of content; `examples.cells` counts along `cells`
+    group_of: Mapping[int, int]
+
+    @classmethod
+    def read(cls, features: Features, problem: Problem) -> "TrainingSet":
+        blood = features.recipe is not None
+        if blood and (
+            lone := outnumbered_members(problem.relabel(c.label) for c in features.cells)
+        ):
+            merged = ", ".join(f"{member} as {group}" for member, group in lone.items())
+            log.warning("most cells of a group name no member, so class %s is trained", merged)
+            problem = problem.then_merge(lone)
+        cells = problem.view(features.cells, blood)
+        if (found := len({cell.label for cell in cells})) < 2:
+            raise CellmorphError(
+                f"{features.path}: training needs labelled cells of two classes, not of {found}"
+            )
+        examples = examples_of(features, cells)
+        return cls(features, problem, cells, examples, GROUP_OF if blood else {})
+
+
+def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
+    """Sorted by content, so that a model does not depend on file names or on earlier runs."""
+    order = sorted(range(len(cells)), key=lambda place: by_content(cells[place]))
+    cells = [cells[place] for place in order]
+    variants = 1 + (features.recipe.augment if features.recipe else 0)
+    images = _numbered([cell.content for cell in cells])
+    groups = {
+        "patient": _shared_by_image(_numbered([cell.patient for cell in cells]), images),
+        "slide": _shared_by_image(_numbered([cell.slide for cell in cells]), images),
+        "cell": images,
+    }
+    return Examples(
+        features.blocks(cells, variants),
+        np.repeat([cell.label or 0 for cell in cells], variants),
+        np.ones(len(cells) * variants),
+        np.repeat(order, variants),
+        np.tile(np.arange(variants), len(cells)),
+        {name: members.repeat(variants) for name, members in groups.items()},
+    )
+
+
+def _numbered(names: Sequence[str | None]) -> Integers:
+    numbers: dict[str | None, int] = {None: -1}
+    return np.array([numbers.setdefault(name, len(numbers) - 1) for name in names])
+
+
+def _shared_by_image(members: Integers, images: Integers) -> Integers:
+    """One image, filed twice with different boxes, must not end on both sides of a fold."""
+    of_image = np.full(images.max() + 1, -1)
+    np.maximum.at(of_image, images, members)
+    return of_image[images]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    learner: Learner
+    settings: Mapping[str, Any]  # for any learner in the tree, by field name
+
+    def judge(self) -> Any:
+        """The whole tree: the learner inside what gives its guesses a confidence."""
+        return configure(Calibrated(self.learner), self.settings)
+
+    def fit(self, data: TrainingSet) -> Model:
+        classifier: Judge = self.judge().fit(self._resolved(data.examples, data))
+        names, features = class_names(data.cells), data.features
+        known = {label: names[label] for label in classifier.classes.tolist()}
+        seen = np.unique(digests(data.cells), axis=0)
+        return Model(classifier, known, data.problem, features.recipe, features.layout, seen)
+
+    def cross_validate(
+        self, data: TrainingSet, folds: int, seed: int = 0, confidences: bool = False
+    ) -> Assessment:
+        """Without `confidences`, which cost an inner loop and change no guess, they are NaN."""
+        examples, names = data.examples, class_names(data.cells)
+        if folds > len(data.cells):
+            raise CellmorphError(f"{folds} folds need as many cells; there are {len(data.cells)}")
+        tests, grouped_by = make_folds(examples, folds, seed)
+
+        def trial(training: Examples, test: Examples) -> Verdicts:
+            lacking = np.setdiff1d(test.labels, training.labels).tolist()
+            for label in lacking:
+                log.warning("a training fold lacks class %d, %s", label, names[label])
+            training = self._resolved(training, data)
+            if confidences:
+                return self.judge().fit(training).verdicts(test.blocks)
+            guesses = guess(configure(self.learner, self.settings).fit(training), test.blocks)
+            return Verdicts(guesses, np.full(len(test), np.nan), np.ones(len(test), bool))
+
+        results = cross_validate(trial, examples, tests)
+        places = examples.cells[np.concatenate(tests)]
+        order = np.argsort(places, kind="stable")
+        verdicts = Verdicts(*(np.concatenate(part)[order] for part in zip(*results, strict=True)))
+        fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])[order]
+        cells = [data.cells[place] for place in places[order]]
+        predicted = list(predictions(cells, verdicts, names))
+        return Assessment(predicted, names, data.group_of, fold, grouped_by)
+
+    def _resolved(self, examples: Examples, data: TrainingSet) -> Examples:
+        return resolve_groups(examples, configure(self.learner, self.settings), data.group_of)

@@ -1,0 +1,60 @@
+import logging
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from draw_cells import draw_database
+
+BIN = Path(sys.executable).parent
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The real, public images."""
+    folder = Path(os.environ.get("CELLMORPH_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not folder.is_dir():
+        pytest.skip("no real images: set CELLMORPH_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """A folder with cells.xml and images/: 12 drawn cells of each of classes 1 to 5. Read only."""
+    return draw_database(tmp_path_factory.mktemp("synthetic")).parent
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs an installed command as a process in `tmp_path`, and checks its exit code."""
+
+    def run(name, *arguments, code=0, **settings):
+        settings = {"cwd": tmp_path, "text": True, "timeout": 200, **settings}
+        done = subprocess.run([BIN / name, *map(str, arguments)], capture_output=True, **settings)
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in str(done.stderr)
+        return done
+
+    return run
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Like `shell`, but inside this process, which is far quicker."""
+    from click.testing import CliRunner
+
+    from cellmorph_cli.commands.cellmorph import cellmorph
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cellmorph_cli.commands.command._prepare_process", lambda: None)
+
+    def run(*arguments, code=0, input=None):
+        result = CliRunner().invoke(
+            cellmorph, list(map(str, arguments)), input, catch_exceptions=False
+        )
+        assert result.exit_code == code, result.stderr
+        return result
+
+    yield run
+    logging.getLogger("cellmorph_cli").setLevel(logging.NOTSET)

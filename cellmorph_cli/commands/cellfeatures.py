@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "-o", "--output", type=click.Path(readable=False), default=options.FEATURE_FILE,
-    show_default=True, metavar="FILE", help="The feature file. Its last version is kept as FILE.bak.",
+    show_default=True, metavar="FILE", help="The feature file; FILE.bak is its backup.",
 )  # fmt: skip
 @options.recipe_options
 @click.option(

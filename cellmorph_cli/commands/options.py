@@ -49,7 +49,7 @@ resolution_option = click.option(
 
 
 def database_options(required: bool = True, metavar: str = "DB...") -> Decorator:
-    """The function receives `databases`, a `cells.databases.Databases`, or None if none is given."""
+    """The function receives `databases`, a `cells.databases.Databases`, or None without any."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

@@ -16,40 +16,81 @@ log = logging.getLogger(__name__)
 Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
 
 
-# fmt: off
-@command("train", example="train -f 5 -o cells.model\ntrain -f 2 -d 2 -k 2 -p 3\ntrain -l cells.model --data new.data")
+@command(
+    "train",
+    example="train -f 5 -o cells.model\ntrain -f 2 -d 2 -k 2 -p 3\ntrain -l cells.model --data new.data",
+)
 @options.data_option
 @options.problem_option
-@click.option("-f", "--folds", type=click.IntRange(min=1), default=1, metavar="N",
-              help="Cross-validate in N folds. 1, the default, only fits.")
-@click.option("-l", "--load", type=click.Path(readable=False), metavar="MODEL",
-              help="Test this model, or `builtin`, in place of training.")
-@click.option("-o", "--output", type=click.Path(), metavar="MODEL",
-              help="Save a model fitted on all the cells.")
-@click.option("-k", "--kernel", metavar="KERNEL", help="1 to 7; 0 lists them.  [default: 3, Gaussian]")
-@click.option("-p", "--parameter", type=float, help="The kernel's parameter.  [default: from the data]")
+@click.option(
+    "-f",
+    "--folds",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Cross-validate in N folds. 1, the default, only fits.",
+)
+@click.option(
+    "-l",
+    "--load",
+    type=click.Path(readable=False),
+    metavar="MODEL",
+    help="Test this model, or `builtin`, in place of training.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(),
+    metavar="MODEL",
+    help="Save a model fitted on all the cells.",
+)
+@click.option(
+    "-k", "--kernel", metavar="KERNEL", help="1 to 7; 0 lists them.  [default: 3, Gaussian]"
+)
+@click.option(
+    "-p", "--parameter", type=float, help="The kernel's parameter.  [default: from the data]"
+)
 @click.option("-C", "--cost", type=options.Positive(), help="The cost of a training error.")
-@click.option("-g", "--gap", type=options.Positive(), help="The solver's tolerance.  [default: 0.001]")
-@click.option("-m", "--mask", type=click.IntRange(1, 3), metavar="MASK",
-              help="Stop on 1 the feasibility gap, 2 the KKT conditions, 3 both (the default).")
+@click.option(
+    "-g", "--gap", type=options.Positive(), help="The solver's tolerance.  [default: 0.001]"
+)
+@click.option(
+    "-m",
+    "--mask",
+    type=click.IntRange(1, 3),
+    metavar="MASK",
+    help="Stop on 1 the feasibility gap, 2 the KKT conditions, 3 both (the default).",
+)
 @click.option("--tune", is_flag=True, help="Choose -C and -p by an inner cross-validation.")
 @click.option("--solver", type=click.Choice(["smo", "ascent"]), help="[default: smo]")
 @click.option("--multiclass", type=click.Choice(["ovo", "ovr", "dag"]), help="[default: ovo]")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh every class alike.")
 @click.option("--merge", multiple=True, metavar="A,B=C", help="Train classes A and B as C.")
 @click.option("--drop", multiple=True, metavar="A,B", help="Leave these classes out.")
-@click.option("--learner", metavar="NAME", help="svm (the default), ensemble, two-stage, rvm or elm.")
+@click.option(
+    "--learner", metavar="NAME", help="svm (the default), ensemble, two-stage, rvm or elm."
+)
 @click.option("--set", multiple=True, metavar="NAME=VALUE", help="Change a setting of the learner.")
-@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="For the folds.  [default: 0]")
-@click.option("--predictions", type=click.Path(), metavar="FILE",
-              help="Write the rows of `predict`, out of fold.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="For the folds.  [default: 0]"
+)
+@click.option(
+    "--predictions",
+    type=click.Path(),
+    metavar="FILE",
+    help="Write the rows of `predict`, out of fold.",
+)
 @options.json_option
 @options.jobs_option
-# fmt: on
 def train(
-    data: str, output: str | None, load: str | None, predictions: str | None,
-    as_json: bool, jobs: int | None, **given: Any,
-) -> None:  # fmt: skip
+    data: str,
+    output: str | None,
+    load: str | None,
+    predictions: str | None,
+    as_json: bool,
+    jobs: int | None,
+    **given: Any,
+) -> None:
     """Train a model, cross-validate it, or test a saved one.
 
     --data is a feature file or libSVM text. Unlabelled and unidentified cells are left out.
@@ -91,7 +132,11 @@ def train(
 
 def _refuse_training_options(given: dict[str, Any]) -> None:
     for name, value in given.items():
-        if name not in ("folds", "problem", "seed") and value not in (None, ()) and value is not False:
+        if (
+            name not in ("folds", "problem", "seed")
+            and value not in (None, ())
+            and value is not False
+        ):
             raise click.UsageError(f"--{name.replace('_', '-')} does not apply to a loaded model")
 
 
@@ -101,7 +146,9 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
     from cellmorph_cli.pipeline.problems import PROBLEMS
 
     model = load_model(path)
-    if given["problem"] and (PROBLEMS[given["problem"]].keep is None) != (model.problem.keep is None):
+    if given["problem"] and (PROBLEMS[given["problem"]].keep is None) != (
+        model.problem.keep is None
+    ):
         raise click.UsageError(f"{path} is tested under its own class mapping; leave -d out")
     if given["folds"] > 1:
         log.warning("a loaded model is not refitted, so it is tested once on all the cells")

@@ -13,7 +13,7 @@ def summary(figures: Mapping[str, Any]) -> str:
 def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
     errors, seen = figures["fold_errors"], figures.get("trained_on")
     if seen:
-        yield f"{seen['cells']} cells that the model was trained on: error {_percent(seen['error'])}"
+        yield f"{seen['cells']} cells known from training: error {_percent(seen['error'])}"
     if figures["error"] is None:
         yield "No cell is new to the model." if seen else f"Fitted to {figures['cells']} cells."
     elif errors:

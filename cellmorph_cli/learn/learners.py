@@ -33,7 +33,7 @@ class Options:
 
 def assemble(options: Options) -> Learner:
     kind = look_up(LEARNERS, options.learner, "learner")
-    takes = {field.name for field in fields(kind)}
+    takes = {entry.name for entry in fields(kind)}
     kernel = options.kernel or Kernel()
     scaling = kernel.kind.scaling
     learner: Learner
@@ -53,7 +53,7 @@ def settings_of(learner: Any) -> dict[str, type]:
     """The numbers, words and switches anywhere in a tree of learners, with their types."""
     found: dict[str, type] = {}
     hints = get_type_hints(type(learner))
-    for name in (field.name for field in fields(learner)):
+    for name in (entry.name for entry in fields(learner)):
         value, kind = getattr(learner, name), (get_args(hints[name]) or [hints[name]])[0]
         if is_dataclass(value) and hasattr(value, "fit"):
             found |= settings_of(value)
@@ -65,7 +65,7 @@ def settings_of(learner: Any) -> dict[str, type]:
 def configure(learner: Any, settings: Mapping[str, Any]) -> Any:
     """`learner` with `settings` applied wherever in its tree a field has that name."""
     changes = {}
-    for name in (field.name for field in fields(learner)):
+    for name in (entry.name for entry in fields(learner)):
         value = getattr(learner, name)
         if is_dataclass(value) and hasattr(value, "fit"):
             changes[name] = configure(value, settings)

@@ -113,7 +113,8 @@ def _descriptors(_: click.Context, __: click.Parameter, text: str | None) -> lis
 recipe_options = _all_of(
     click.option(
         "--preset", metavar="NAME", callback=_preset,
-        help="The recipe: blood (the default), thesis, hep2, pixelmap or mitosis.",
+        help="The recipe: blood (the default), thesis, hep2, hep2-paper, epp, erp, "
+        "pixelmap or mitosis.",
     ),
     click.option(
         "--descriptors", metavar="A,B,C", callback=_descriptors,

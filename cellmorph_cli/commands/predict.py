@@ -20,11 +20,15 @@ if TYPE_CHECKING:
 )  # fmt: skip
 @options.json_option
 @click.option("--header", is_flag=True, help="Begin with the names of the columns.")
+@click.option(
+    "--poses", type=click.IntRange(1, 16), metavar="N",
+    help="Average the probabilities of N turned and mirrored poses of each image.  [default: 1]",
+)  # fmt: skip
 @options.jobs_option
 @options.database_options(required=False, metavar="[DB]...")
 def predict(
     databases: "Databases | None", model: str | None, features: str | None,
-    as_json: bool, header: bool, jobs: int | None,
+    as_json: bool, header: bool, poses: int | None, jobs: int | None,
 ) -> None:  # fmt: skip
     """Classify cells, one line each, in input order.
 
@@ -36,6 +40,8 @@ def predict(
         raise click.UsageError("give either -f FEATURES or DB")
     if header and as_json:
         raise click.UsageError("--header does not apply with --json")
+    if poses and features:
+        raise click.UsageError("--poses needs the images; give DB in place of -f")
     from cellmorph_cli.commands.prediction_rows import COLUMNS, prediction_lines
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.pipeline.features import open_features
@@ -50,7 +56,7 @@ def predict(
         else:
             from cellmorph_cli.pipeline.workers import Workers
 
-            predicted = predict_cells(loaded, databases.cells(), Workers(jobs))
+            predicted = predict_cells(loaded, databases.cells(), Workers(jobs), poses or 1)
         lines = prediction_lines(predicted, as_json, loaded.problem.merge)
         first = next(lines)  # a refusal must not leave a header behind
         sys.stdout.writelines(chain(["\t".join(COLUMNS) + "\n"] * header, [first], lines))

@@ -11,6 +11,7 @@ from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import BY_NUMBER, UNIDENTIFIED
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 from cellmorph_cli.learn.calibration import Verdicts
+from cellmorph_cli.learn.fusion import fused_verdicts
 from cellmorph_cli.pipeline.descriptions import stack
 from cellmorph_cli.pipeline.features import Features
 from cellmorph_cli.pipeline.model import Model
@@ -74,20 +75,20 @@ def predict_features(
 
 
 def predict_cells(
-    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None
+    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None, poses: int = 1
 ) -> Iterator[Prediction]:
-    """From the images of identified cells, by the model's own recipe."""
+    """From the images of identified cells, by the model's own recipe, in one pose or several."""
     from cellmorph_cli.pipeline.extraction import describe_cells
     from cellmorph_cli.pipeline.workers import Workers
 
     if model.recipe is None:
         raise CellmorphError("the model was trained on libSVM text, so it cannot read images")
-    recipe = replace(model.recipe, augment=0).resolved()
+    recipe = model.recipe.posed(poses).resolved()
     cells = _suitably_framed(recipe, cells)
     described, count = (workers or Workers()).map(partial(describe_cells, recipe), cells), 0
-    while some := list(islice(described, CELLS_AT_ONCE)):
-        blocks = stack(model.layout, [variants[0] for _, variants in some])
-        verdicts = model.classifier.verdicts(blocks)
+    while some := list(islice(described, CELLS_AT_ONCE // poses)):
+        views = [stack(model.layout, [each[pose] for _, each in some]) for pose in range(poses)]
+        verdicts = fused_verdicts(model.classifier, views)
         yield from predictions([cell for cell, _ in some], verdicts, model.names)
         count += len(some)
     if not count:

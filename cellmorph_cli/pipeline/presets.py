@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.pipeline import hep2_presets
 from cellmorph_cli.pipeline.recipe import Recipe, Step
 from cellmorph_cli.pipeline.steps import DESCRIPTORS, VARIATIONS
 
@@ -22,10 +23,13 @@ PRESETS = {
             Step("visual_texture"),
         ),
     ),
+    **hep2_presets.PRESETS,
 }
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.
-TRAINING: dict[str, dict[str, Any]] = {}
+TRAINING: dict[str, dict[str, Any]] = {
+    **hep2_presets.TRAINING,
+}
 
 
 def choose_recipe(

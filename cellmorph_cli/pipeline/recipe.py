@@ -31,6 +31,7 @@ class Step:
     name: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     version: int = 0  # 0 until resolved
+    block: str = ""  # what a descriptor's block is called, if not after the descriptor
 
     def __str__(self) -> str:
         return self.name
@@ -51,9 +52,8 @@ class Step:
         function = next(f for f in ("cut", "prepare", "vary", "describe") if hasattr(module, f))
         declared = inspect.signature(getattr(module, function)).parameters.values()
         defaults = {p.name: p.default for p in declared if p.default is not p.empty}
-        return Step(
-            self.name, json.loads(json.dumps(defaults | {**self.parameters})), module.VERSION
-        )
+        parameters = json.loads(json.dumps(defaults | {**self.parameters}))
+        return replace(self, parameters=parameters, version=module.VERSION)
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,19 @@ class Recipe:
         framings = {BOXES if cell.box else WHOLE_IMAGES for cell in cells}
         return replace(self, framing=framings.pop() if len(framings) == 1 else MIXED)
 
+    def posed(self, poses: int) -> "Recipe":
+        """With each cell described in so many poses, and varied in no other way."""
+        fixed = [step for step in self.preparation if step.name not in VARIATIONS]
+        turn = [Step("poses")] if poses > 1 else []
+        return replace(self, preparation=(*fixed, *turn), augment=poses - 1)
+
     def block_names(self) -> list[str]:
         """A descriptor that is listed more than once is numbered from its second place on."""
         seen: Counter[str] = Counter()
         names = []
-        for step in self.descriptors:
-            seen[step.name] += 1
-            names.append(step.name if seen[step.name] == 1 else f"{step.name}-{seen[step.name]}")
+        for name in (step.block or step.name for step in self.descriptors):
+            seen[name] += 1
+            names.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
         return names
 
     def layout(self) -> Layout:

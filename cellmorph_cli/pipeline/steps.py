@@ -9,11 +9,15 @@ REGIONS = {
 }
 
 # prepare(patch) -> Patch
-PREPARATIONS: dict[str, str] = {}
+PREPARATIONS = {
+    "contraharmonic": "imaging.contraharmonic",
+    "contrast": "imaging.contrast",
+}
 
 # vary(patch, rng, variant) -> Patch; for training only, and skipped for variant 0
 VARIATIONS = {
     "variation": "imaging.variation",
+    "poses": "imaging.poses",
 }
 
 # names() and describe(patch) -> one vector, or with LOCAL = True a matrix of local vectors
@@ -23,4 +27,15 @@ DESCRIPTORS = {
     "color_layout": "descriptors.color_layout",
     "homogeneous_texture": "descriptors.homogeneous_texture",
     "visual_texture": "descriptors.visual_texture",
+    "lbp": "descriptors.lbp",
+    "riclbp": "descriptors.riclbp",
+    "elbp": "descriptors.elbp",
+    "lcp": "descriptors.lcp",
+    "plbp": "descriptors.plbp",
+    "lpq": "descriptors.lpq",
+    "hasc": "descriptors.hasc",
+    "bsif": "descriptors.bsif",
+    "morpho": "descriptors.morpho",
+    "dense_sift": "descriptors.dense_sift",
+    "sid": "descriptors.sid",
 }

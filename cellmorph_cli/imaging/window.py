@@ -38,6 +38,10 @@ class Window(NamedTuple):
         return self.bottom - self.top
 
     @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
     def centre(self) -> tuple[float, float]:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
@@ -49,6 +53,10 @@ class Window(NamedTuple):
 
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def meets(self, other: "Window") -> bool:
+        overlap = self.within(other)
+        return overlap.width > 0 and overlap.height > 0
 
     def grown(self, margin: float) -> "Window":
         return Window(
@@ -67,6 +75,11 @@ class Window(NamedTuple):
     def grid(self, step: float) -> tuple[int, int]:
         """Columns and rows of the grid whose samples lie nearest to `step` pixels apart."""
         return max(round(self.width / step), 1), max(round(self.height / step), 1)
+
+    def overlap(self, other: "Window") -> float:
+        """Intersection over union."""
+        shared = self.within(other).area if self.meets(other) else 0.0
+        return shared / (self.area + other.area - shared)
 
     def part(self, rows: slice, columns: slice, shape: tuple[int, ...]) -> "Window":
         """What `plane[rows, columns]` covers, if a plane of this shape covers the window."""

@@ -139,7 +139,7 @@ def fit(network: Network, stock: Stock, steps: int, seed: int = 0) -> Iterator[f
 
 
 @click.command(help=__doc__)
-@click.option("--steps", default=9000, show_default=True)
+@click.option("--steps", default=10000, show_default=True)
 @click.option("-o", "output", type=Path, default=WEIGHTS)
 def main(steps: int, output: Path) -> None:
     torch.manual_seed(0)

@@ -15,7 +15,7 @@ BLEND = np.maximum(1 - abs(np.linspace(0, 3, SIDE)[:, None] - np.arange(4)), 0) 
 DEPTH, NUCLEAR_DEPTH, SURROUNDINGS = 3, 4, 5  # surroundings: 1 red cell, −1 unknown
 # A scene's planes, likewise.
 RED, CYTOPLASM, NUCLEUS, CORE, UNKNOWN = range(3, 8)
-WHOLE, WHITE_CELL, RED_CELL, BARE_NUCLEUS = range(4)  # what to paint of a source
+WHOLE, WHITE_CELL, RED_CELL, CLUMPED, BARE_NUCLEUS = range(5)  # what to paint of a source
 
 
 TOWARDS_MAGENTA = np.array([[-0.6, 0.3, 0], [0, 0.3, 0], [0, 0.25, -1]])
@@ -132,6 +132,7 @@ class Painter:
     def __init__(self, rng: np.random.Generator, resolution: float, lead: Source) -> None:
         self.rng, self.resolution = rng, resolution
         self.scene = np.zeros((SIDE, SIDE, 8), np.float32)
+        self.clumps = self.between(0.9, 1.9) * self.factor(0.1, 3)  # thicker than single red cells
         self.strange = rng.random() < 0.75
         self.red, self.nuclear = lead.red * self.factor(0.2), lead.nuclear * self.factor(0.15)
         if self.strange:
@@ -152,8 +153,9 @@ class Painter:
         """Matrices that take the source's densities to the scene's: nucleus, cytoplasm, red."""
         rng, stains = self.rng, np.zeros((3, 3, 3))
         stains[2] = np.diag(self.red / source.red)
-        if what == RED_CELL:
-            stains[2] *= self.factor(0.1) * self.factor(0.04, 3)
+        if what in (RED_CELL, CLUMPED):
+            stains[2] *= (self.factor(0.1) if what == RED_CELL else self.clumps) * self.factor(0.04)
+            stains[2] *= self.factor(0.03, 3)
             stains[0, :, 0] = source.red
             return stains
         # A gain, then some green density added to red and blue, which may thus turn negative.
@@ -182,9 +184,12 @@ class Painter:
         reach = 2.0 * SIDE if what == WHOLE else 1.7 * source.radius / pixel + 2
         seam = rng.uniform(0, 0.35) if rng.random() < 0.4 else 0.0
         fill = min(max(rng.uniform(-0.8, 1.4), 0.0), 1.0)
+        stains = self.stains(source, what)
+        if what == CLUMPED:
+            what, seam, fill = RED_CELL, -0.3, rng.uniform(0.7, 1)
         paint(
             self.scene, source.levels[level], RESOLUTION * (1 + level), source.centre, at, matrix,
-            ripple, reach, what, self.stains(source, what), seam, fill,
+            ripple, reach, what, stains, seam, fill,
         )  # fmt: skip
 
     def beside(self, at: Floats, distance: float, angle: float | None = None) -> Floats:
@@ -222,9 +227,11 @@ def compose(stock: Stock, rng: np.random.Generator) -> tuple[Floats, Floats, flo
     def pick(sources: list[Source]) -> Source:
         return sources[rng.integers(len(sources))]
 
-    cell = pick(stock.platelets if rng.random() < 0.08 else stock.cells)
+    platelet = rng.random() < 0.07
+    cell = pick(stock.platelets if platelet else stock.cells)
     pasted = rng.random() < 0.55
-    zoom = rng.uniform(0.8, 1.3) if pasted else 1.0  # so that only red cells tell the scale
+    # Cells shrink in the thick of a smear and spread in its tail; only red cells tell the scale.
+    zoom = rng.uniform(0.62, 1.0 if platelet else 1.3) if pasted else 1.0
     radius = cell.radius * zoom
     if rng.random() < 0.62:  # a close-up
         resolution = max(2 * radius * rng.uniform(1.25, 2.0), rng.uniform(10, 14)) / SIDE
@@ -246,6 +253,11 @@ def compose(stock: Stock, rng: np.random.Generator) -> tuple[Floats, Floats, flo
         if rng.random() < 0.3:
             for _ in range(int(rng.uniform(0, 0.012) * (SIDE * resolution) ** 2)):
                 painter.draw(pick(stock.red_cells), rng.uniform(0, SIDE, 2), RED_CELL, bend=0.4)
+        for _ in range(rng.integers(1, 4 if resolution < 0.5 else 7) * (rng.random() < 0.3)):
+            place, heading = rng.uniform(0, SIDE, 2), rng.uniform(0, 2 * np.pi)
+            for _ in range(rng.integers(3, 8)):  # a rouleau or a clump
+                place = painter.beside(place, rng.uniform(1.5, 4), heading + rng.normal(0, 1))
+                painter.draw(pick(stock.red_cells), place, CLUMPED, bend=0.5)
         crowd(rng.integers(9), 0.2, 1.05)
         bare = rng.random() < 0.06 and cell.radius > 4  # as a smudge cell is
         what = BARE_NUCLEUS if bare else WHITE_CELL
@@ -257,7 +269,7 @@ def compose(stock: Stock, rng: np.random.Generator) -> tuple[Floats, Floats, flo
     for others, chance in ((stock.cells, 0.14), (stock.platelets, 0.25)):
         if rng.random() < chance:
             other = pick(others)
-            size = zoom if others is stock.cells else rng.uniform(0.5, 1.1)
+            size = zoom if others is stock.cells else rng.uniform(0.5, 1.0)
             distance = (radius + other.radius * size) * rng.uniform(0.92, 1.25)
             painter.draw(other, painter.beside(at, distance), WHITE_CELL, size, bend=0.5)
     return painter.photograph(), painter.scene[..., RED:], resolution

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.images import check_cell, read_cell_image
-from cellmorph_cli.errors import CellmorphError, describe_failure
+from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.pipeline.descriptions import VECTORS, Description
+from cellmorph_cli.pipeline.images import on_images
 from cellmorph_cli.pipeline.recipe import Recipe
 from cellmorph_cli.pipeline.steps import VARIATIONS
 
@@ -30,7 +30,6 @@ class Extractor:
         ]
 
     def __call__(self, image: Image.Image, cell: Cell) -> list[Description]:
-        check_cell(cell, image.size)
         patch = self.cut(image, cell.box, cell.resolution)
         return [self._describe(self._prepare(patch, cell, variant)) for variant in self.variants]
 
@@ -59,16 +58,4 @@ class Extractor:
 
 
 def describe_cells(recipe: Recipe, cells: Sequence[Cell]) -> list[Outcome]:
-    """One bad cell does not stop the rest. Neighbours that share an image decode it once."""
-    extractor, path = Extractor(recipe), None
-    outcomes: list[Outcome] = []
-    for cell in cells:
-        try:
-            if cell.image != path:
-                image, path = read_cell_image(cell), cell.image
-            outcomes.append(extractor(image, cell))
-        except Exception as error:
-            message = describe_failure(error) or type(error).__name__
-            kind = type(error) if isinstance(error, CellmorphError) else CellmorphError
-            outcomes.append(kind(message if cell.image in message else f"{cell}: {message}"))
-    return outcomes
+    return on_images(Extractor(recipe), cells)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from lxml import etree
 
@@ -104,6 +105,8 @@ def parse_id(text: str) -> int | str | None:
 
 def _locate(name: str, folders: Sequence[str]) -> str:
     name = name.strip().replace("\\", "/")
+    if name.startswith("file:///"):
+        return os.path.normpath(unquote(name.removeprefix("file://"), errors="surrogateescape"))
     places = [os.path.normpath(os.path.join(folder, name)) for folder in folders]
     return next(filter(os.path.exists, places[:-1]), places[-1])
 

@@ -18,7 +18,7 @@ Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
 
 @command(
     "train",
-    example="train -f 5 -o cells.model\ntrain -f 2 -d 2 -k 2 -p 3\ntrain -l cells.model --data new.data",
+    example="train -f 5 -o cells.model\ntrain -f 2 -d 2 -k 2 -p 3\ntrain -l cells.model --data new",
 )
 @options.data_option
 @options.problem_option
@@ -103,6 +103,7 @@ def train(
     from cellmorph_cli.files import check_outputs, write_lines
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.pipeline.features import open_features
+    from cellmorph_cli.pipeline.model import check_replaceable
 
     if given["kernel"] == "0":
         print(kernel_table())
@@ -115,6 +116,8 @@ def train(
         make_trainer(given)  # wrong usage is reported before any file is read
     use_threads(jobs)
     check_outputs([output, predictions], [data, None if load == output else load])
+    if output:
+        check_replaceable(output)
     with open_features(data) as features:
         if load:
             figures, predicted, model = _test(load, features, given)

@@ -71,6 +71,14 @@ def _same_cell(box: Sequence[int], other: Sequence[int]) -> bool:
     return all(0 <= box[k] + box[k + 2] / 2 - other[k] <= other[k + 2] for k in (0, 1))
 
 
+def check_replaceable(path: str) -> None:
+    """A model may replace a model. Anything else at `path` is most likely a slip of the hand."""
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            if not b"PK".startswith(file.read(2)):
+                raise CellmorphError(f"{path}: this is no model and would be lost; choose another -o")
+
+
 def load_model(path: str | None = None) -> Model:
     """Without a path, or with `builtin`, the model that comes with the package."""
     if path is None or path == BUILTIN:

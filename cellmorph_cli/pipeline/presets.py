@@ -12,6 +12,17 @@ from cellmorph_cli.pipeline.steps import DESCRIPTORS, VARIATIONS
 DEFAULT = "thesis"
 
 PRESETS = {
+    "blood": Recipe(
+        region=Step("leukocyte"),
+        preparation=(),
+        descriptors=(
+            Step("cell_shape"),
+            Step("nuclear_shape"),
+            Step("region_colour"),
+            Step("region_texture"),
+            Step("profiles"),
+        ),
+    ),
     "thesis": Recipe(
         region=Step("crop"),
         preparation=(),
@@ -24,10 +35,22 @@ PRESETS = {
         ),
     ),
     **hep2_presets.PRESETS,
+    # learn/two_stage.py gives each block its part by its name.
+    "pixelmap": Recipe(
+        region=Step("crop"),
+        preparation=(),
+        descriptors=(
+            Step("pixel_map", {"width": 32, "height": 32}, block="map32x32"),
+            Step("pixel_map", {"width": 20, "height": 50}, block="map20x50"),
+            Step("pixel_map", {"width": 16, "height": 16}, block="map16x16"),
+            Step("keypoint_sift"),
+        ),
+    ),
 }
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.
 TRAINING: dict[str, dict[str, Any]] = {
+    "blood": {"scaling": "standard"},
     **hep2_presets.TRAINING,
 }
 

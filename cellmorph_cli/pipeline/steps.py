@@ -6,6 +6,7 @@ A change to a step's values changes its version. Parameters are keywords with JS
 # cut(image, box, resolution) -> Patch
 REGIONS = {
     "crop": "imaging.crop",
+    "leukocyte": "segmentation.leukocyte",
 }
 
 # prepare(patch) -> Patch
@@ -27,6 +28,11 @@ DESCRIPTORS = {
     "color_layout": "descriptors.color_layout",
     "homogeneous_texture": "descriptors.homogeneous_texture",
     "visual_texture": "descriptors.visual_texture",
+    "cell_shape": "descriptors.cell_shape",
+    "nuclear_shape": "descriptors.nuclear_shape",
+    "region_colour": "descriptors.region_colour",
+    "region_texture": "descriptors.region_texture",
+    "profiles": "descriptors.profiles",
     "lbp": "descriptors.lbp",
     "riclbp": "descriptors.riclbp",
     "elbp": "descriptors.elbp",
@@ -38,4 +44,6 @@ DESCRIPTORS = {
     "morpho": "descriptors.morpho",
     "dense_sift": "descriptors.dense_sift",
     "sid": "descriptors.sid",
+    "pixel_map": "descriptors.pixel_map",
+    "keypoint_sift": "descriptors.keypoint_sift",
 }

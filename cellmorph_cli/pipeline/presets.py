@@ -14,7 +14,7 @@ DEFAULT = "thesis"
 PRESETS = {
     "blood": Recipe(
         region=Step("leukocyte"),
-        preparation=(),
+        preparation=(Step("variation"),),
         descriptors=(
             Step("cell_shape"),
             Step("nuclear_shape"),
@@ -76,7 +76,7 @@ def choose_recipe(
     if augment is not None:
         recipe = replace(recipe, augment=augment)
     if recipe.augment and not any(step.name in VARIATIONS for step in recipe.preparation):
-        recipe = replace(recipe, preparation=(Step("variation"), *recipe.preparation))
+        recipe = replace(recipe, preparation=(Step("jitter"), *recipe.preparation))
     return recipe.resolved()
 
 

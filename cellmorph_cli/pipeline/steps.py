@@ -18,6 +18,7 @@ PREPARATIONS = {
 # vary(patch, rng, variant) -> Patch; for training only, and skipped for variant 0
 VARIATIONS = {
     "variation": "imaging.variation",
+    "jitter": "imaging.jitter",
     "poses": "imaging.poses",
 }
 

@@ -9,11 +9,15 @@ from cellmorph_cli.commands.command import HELP
 
 COMMANDS = (
     "cellfeatures",
+    "count",
+    "detect",
     "extractcellid",
     "extractcellinfo",
     "extractcelltype",
     "jpeg-genfeature",
     "predict",
+    "report",
+    "segment",
     "tolibsvm",
     "train",
 )

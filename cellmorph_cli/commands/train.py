@@ -80,6 +80,12 @@ Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
     metavar="FILE",
     help="Write the rows of `predict`, out of fold.",
 )
+@click.option(
+    "--report",
+    type=click.Path(),
+    metavar="PAGE.html",
+    help="Write a page of the confusion matrix, calibration and worst mistakes.",
+)
 @options.json_option
 @options.jobs_option
 def train(
@@ -87,6 +93,7 @@ def train(
     output: str | None,
     load: str | None,
     predictions: str | None,
+    report: str | None,
     as_json: bool,
     jobs: int | None,
     **given: Any,
@@ -110,19 +117,24 @@ def train(
         return
     if load:
         _refuse_training_options(given)
-    elif predictions and given["folds"] == 1:
-        raise click.UsageError("--predictions needs -f N or -l MODEL")
+    elif (predictions or report) and given["folds"] == 1:
+        raise click.UsageError(f"--{'report' if report else 'predictions'} needs -f N or -l MODEL")
     else:
         make_trainer(given)  # wrong usage is reported before any file is read
     use_threads(jobs)
-    check_outputs([output, predictions], [data, None if load == output else load])
+    check_outputs([output, predictions, report], [data, None if load == output else load])
     if output:
         check_replaceable(output)
+    if report:
+        from cellmorph_cli.report.page import check_page_path
+
+        check_page_path(report, ())
     with open_features(data) as features:
         if load:
             figures, predicted, model = _test(load, features, given)
         else:
-            figures, predicted, model = _fit(features, given, bool(output), bool(predictions))
+            confidences = bool(predictions or report)
+            figures, predicted, model = _fit(features, given, bool(output), confidences)
     if model and output:
         model.save(output)
     if predictions:
@@ -131,6 +143,10 @@ def train(
         )
         write_lines(predictions, prediction_lines(predicted, in_json))
     print(json.dumps(figures) if as_json else summary(figures))
+    if report:
+        from cellmorph_cli.report.training_page import write_training_page
+
+        write_training_page(report, data, figures, predicted, features.recipe)
 
 
 def _refuse_training_options(given: dict[str, Any]) -> None:

@@ -1,0 +1,50 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cellmorph_cli.commands import counting_options, options
+from cellmorph_cli.commands.command import command
+from cellmorph_cli.report.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from cellmorph_cli.cells.databases import Databases
+
+
+@command(
+    "count",
+    example="cellmorph count Patient_7\n"
+    "cellmorph count exports --csv --threshold immature=1 > counts.csv\n"
+    "cellmorph count review.xml --labels",
+)
+@options.model_option
+@counting_options.labels_option
+@counting_options.threshold_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, a row for each slide and class.")
+@options.json_option
+@options.jobs_option
+@options.database_options()
+def count(
+    databases: "Databases", model: str | None, labels: bool, thresholds: Thresholds,
+    as_csv: bool, as_json: bool, jobs: int | None,
+) -> None:  # fmt: skip
+    """Print the differential count of each slide.
+
+    White cells are given as percentages with 95% limits, and everything else per 100 white
+    cells. A slide that a person should look at is marked "needs review", with the reasons.
+    """
+    if as_csv and as_json:
+        raise click.UsageError("give only one of --csv and --json")
+    loaded = counting_options.chosen_model(model, labels)
+    from cellmorph_cli.commands.count_formats import Counts
+    from cellmorph_cli.learn.parallel import use_threads
+    from cellmorph_cli.pipeline.workers import Workers
+    from cellmorph_cli.report.differential import make_scheme
+    from cellmorph_cli.report.slides import labelled_classes, read_slides
+
+    use_threads(jobs)
+    slides = read_slides(databases, loaded, Workers(jobs))
+    names = loaded.names if loaded else labelled_classes(slides)
+    scheme = make_scheme(names, names if loaded else None, thresholds)
+    counts = Counts(slides, scheme, thresholds, counting_options.source(model, labels))
+    sys.stdout.writelines(counts.json() if as_json else counts.csv() if as_csv else counts.table())

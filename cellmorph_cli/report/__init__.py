@@ -1,0 +1,1 @@
+"""Differential counts, and pages for people to look at."""

@@ -25,6 +25,16 @@ def synthetic(tmp_path_factory):
     return draw_database(tmp_path_factory.mktemp("synthetic")).parent
 
 
+@pytest.fixture(scope="session")
+def synthetic_model(synthetic, tmp_path_factory):
+    """The path of a model of the thesis preset, trained on `synthetic`."""
+    folder = tmp_path_factory.mktemp("model")
+    extract = [BIN / "cellfeatures", synthetic, "--preset", "thesis", "-j", "1", "-q"]
+    for command in extract, [BIN / "train", "-o", "cells.model", "-q"]:
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return folder / "cells.model"
+
+
 @pytest.fixture
 def shell(tmp_path):
     """Runs an installed command as a process in `tmp_path`, and checks its exit code."""

@@ -25,16 +25,18 @@ def describe(patch: Patch, scales: int = 5, orientations: int = 6) -> Floats:
 
 
 @jit
-def _moments(samples: Array, rows: int, columns: int) -> Floats:
-    """Of the magnitudes in the first `rows` and `columns` of each grid."""
-    count, side = samples.shape[:2]
-    parts = samples.reshape(count, side * side).view(np.float32)
-    inside = np.zeros((side, side), np.float32)
-    inside[:rows, :columns] = 1 / (rows * columns)
-    weights, moments = inside.reshape(-1), np.empty(2 * count, np.float32)
+def _moments(samples: Array, rows: Floats, columns: Floats) -> Floats:
+    """Of the magnitudes in each grid of `samples`, whose rows and columns have these weights."""
+    count, down, across = samples.shape
+    parts = samples.reshape(count, down * across).view(np.float32)
+    weights, moments = np.empty(down * across, np.float32), np.empty(2 * count, np.float32)
+    for y in range(down):
+        line = weights[y * across :]
+        for x in range(across):
+            line[x] = rows[y] * columns[x]
     for n in range(count):
         mean, energy, grid = np.float32(0), np.float32(0), parts[n]
-        for k in range(rows * side):
+        for k in range(len(weights)):
             power = grid[2 * k] * grid[2 * k] + grid[2 * k + 1] * grid[2 * k + 1]
             mean += weights[k] * np.sqrt(power)
             energy += weights[k] * power

@@ -12,6 +12,8 @@ TYPES = {
     "cosine": ("float64", "float64", ["FFTW_REDFT10"] * 2),
 }
 
+_loading = threading.Lock()
+
 
 def plan(kind: str, shape: tuple[int, ...]) -> Any:
     """An unnormalised transform of the last two axes: fill `input_array`, then `execute()`.
@@ -24,7 +26,9 @@ def plan(kind: str, shape: tuple[int, ...]) -> Any:
 
 @lru_cache(maxsize=128)
 def _plan(kind: str, shape: tuple[int, ...], _thread: int) -> Any:
-    fftw, (source, result, direction) = _fftw(), TYPES[kind]
+    with _loading:
+        fftw = _fftw()
+    source, result, direction = TYPES[kind]
     out_shape = (*shape[:-1], shape[-1] // 2 + 1) if kind == "forward" else shape
     arrays = fftw.empty_aligned(shape, source), fftw.empty_aligned(out_shape, result)
     # Measured plans differ from run to run, and so would the last digits of the features.

@@ -16,9 +16,10 @@ from cellmorph_cli.imaging.fourier import plan
 from cellmorph_cli.jit import jit
 
 SIZE_STEP = 32  # images are padded to a multiple, so that few banks and plans are needed
+LEAST_PADDING = 12  # if any; the padding's own seam must lie some way from the image
 FAINTEST = 0.01  # a filter is cut off where its gain falls below this
-FINE_GRID, COARSE_GRID = 64, 32  # samples a side
-FINE_FREQUENCY = 0.3  # above it, in cycles per pixel, a filter gets the fine grid
+GRIDS = (32, 64, 128)  # samples a side
+WIDEST_SPACING = 1.45  # of samples, in the filter's wavelengths, unless the largest grid is too few
 
 
 class Design(NamedTuple):
@@ -48,28 +49,41 @@ class Design(NamedTuple):
 class Bank(NamedTuple):
     """The filters of one scale, as runs of neighbouring frequencies."""
 
-    grid: int
+    grid: tuple[int, int]
     runs: Array  # start in the centred spectrum, start in the grids, length
     gains: Floats  # of all the runs, end to end, once for the real part and once for the imaginary
 
 
-def responses(grey: Bytes, design: Design) -> Iterator[tuple[Array, int, int]]:
-    """For each scale: a grid of samples an orientation, and its rows and columns in the image.
+def responses(grey: Bytes, design: Design) -> Iterator[tuple[Array, Floats, Floats]]:
+    """For each scale: a grid of samples an orientation, and the weights of its rows and columns.
 
     The image wraps around at its edges, as in the thesis. The next scale overwrites the samples.
     """
     height, width = grey.shape
-    shape = -(-height // SIZE_STEP) * SIZE_STEP, -(-width // SIZE_STEP) * SIZE_STEP
+    shape = _padded(height), _padded(width)
     forward = plan("forward", shape)
     _wrap(grey, forward.input_array)
     forward.execute()
     spectrum = _centred(forward.output_array).reshape(-1).view(np.float32)
     for grid, runs, gains in _banks(shape, design):
-        inverse = plan("inverse", (design.orientations, grid, grid))
+        inverse = plan("inverse", (design.orientations, *grid))
         _fold(spectrum, runs, gains, inverse.input_array.reshape(-1).view(np.float32))
         inverse.execute()
-        rows, columns = -(-height * grid // shape[0]), -(-width * grid // shape[1])
+        rows, columns = _weights(height, shape[0], grid[0]), _weights(width, shape[1], grid[1])
         yield inverse.output_array, rows, columns
+
+
+def _padded(side: int) -> int:
+    return side if side % SIZE_STEP == 0 else -(-(side + LEAST_PADDING) // SIZE_STEP) * SIZE_STEP
+
+
+@lru_cache(maxsize=4096)
+def _weights(side: int, padded: int, samples: int) -> Floats:
+    """The share of the image, without its padding, that lies nearest to each sample."""
+    borders = (np.arange(samples + 2) - 0.5) * padded / samples
+    shares = np.diff(borders.clip(-0.5, side - 0.5)) / side
+    shares[0] += shares[-1]  # past the last sample comes the first again
+    return (shares[:-1] / shares[:-1].sum()).astype(np.float32)
 
 
 @lru_cache(maxsize=64)
@@ -79,7 +93,10 @@ def _banks(shape: tuple[int, int], design: Design) -> list[Bank]:
 
 def _bank(shape: tuple[int, int], design: Design, scale: int) -> Bank:
     height, width = shape
-    grid = FINE_GRID if design.centre(scale) > FINE_FREQUENCY else COARSE_GRID
+    down, across = (
+        next((g for g in GRIDS if side * design.centre(scale) <= g * WIDEST_SPACING), GRIDS[-1])
+        for side in shape
+    )
     # No gain is left at twice the centre frequency. Frequencies count from the middle.
     reach = min(2 * design.centre(scale), 0.5)
     ys, xs = (np.arange(-int(reach * side), int(reach * side)) for side in shape)
@@ -94,11 +111,11 @@ def _bank(shape: tuple[int, int], design: Design, scale: int) -> Bank:
     orientation, row, column = np.nonzero(passed)
     y, x = ys[row], xs[column]
     source = (y + height // 2) * width + x + width // 2
-    target = (orientation * grid + y % grid) * grid + x % grid
+    target = (orientation * down + y % down) * across + x % across
     starts = np.flatnonzero((np.diff(source, prepend=-2) != 1) | (np.diff(target, prepend=-2) != 1))
     runs = np.stack([source[starts], target[starts], np.diff(starts, append=len(source))], axis=1)
     gains = np.exp(log_gains[passed]) / np.float32(height * width)
-    return Bank(grid, (2 * runs).astype(np.uint32), gains.repeat(2))
+    return Bank((down, across), (2 * runs).astype(np.uint32), gains.repeat(2))
 
 
 @jit

@@ -33,7 +33,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     results: dict[int, Result] = {}
     wanted = min(_threads, len(tasks))
     try:
-        if wanted <= 1:
+        if len(tasks) <= 1:
             _drain(tasks, results)
         elif hasattr(_this_thread, "in_pool"):
             # A pool thread that only waited could leave nobody to do the work.

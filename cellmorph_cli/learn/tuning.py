@@ -14,7 +14,7 @@ from cellmorph_cli.learn.validation import MOST_ROWS_SIDE_BY_SIDE, cross_validat
 
 # Costs and widths are multiples of the defaults. Among equals the setting nearest to them wins.
 COSTS = (1 / 16, 1 / 4, 1, 4, 16)
-PARAMETERS = {WIDTH: (1, 4, 1 / 4, 1 / 16), DEGREE: (3, 2, 4, 5, 6), OFFSET: (-1, -0.5, -2, 0)}
+PARAMETERS = {WIDTH: (1, 1 / 3, 3, 1 / 12), DEGREE: (3, 2, 4, 5, 6), OFFSET: (-1, -0.5, -2, 0)}
 
 
 @dataclass(frozen=True)

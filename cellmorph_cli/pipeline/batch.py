@@ -87,9 +87,8 @@ class Batch:
         kept = _kept(before, mentions) if self.append else []
         cells = mentions if self.afresh else merge_copies([*mentions, *kept])
         duplicates = len(mentions) + len(kept) - len(cells)
-        if kept:
-            places = {cell.identity: place for place, cell in enumerate(before)}
-            cells.sort(key=lambda cell: places.get(cell.identity, len(places)))
+        if self.append:
+            cells = _in_earlier_order(cells, before)
         recipe = choose_recipe(self.preset, self.descriptors, self.augment, old and old.recipe)
         self._guard(old, replace(recipe, framing=old and old.recipe.framing), cells)
 
@@ -108,6 +107,8 @@ class Batch:
             if computed < len(todo):
                 available = reusable | draft.finished
                 cells = [cell for cell in cells if key_of(cell) in available]
+                if self.append:
+                    cells = _in_earlier_order(cells + _gone(before, cells), before)
             if not cells:
                 raise NoCellsError("no cell could be described")
             recipe = recipe.framed(cells)
@@ -144,6 +145,11 @@ class Batch:
                 "give --append to keep them, --replace to drop them, or another -o"
             )
         return lost
+
+
+def _in_earlier_order(cells: Sequence[Cell], before: Sequence[Cell]) -> list[Cell]:
+    places = {cell.identity: place for place, cell in enumerate(before)}
+    return sorted(cells, key=lambda cell: places.get(cell.identity, len(places)))
 
 
 def _gone(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:

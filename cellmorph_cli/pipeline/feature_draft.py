@@ -123,7 +123,7 @@ class Draft:
     def _commit(self) -> sqlite3.Connection:
         if self.database is None:
             self.database = self._connect()
-            self.database.executescript(f"PRAGMA page_size = 32768; BEGIN; {feature_file.SCHEMA}")
+            self.database.executescript(f"PRAGMA page_size = 8192; BEGIN; {feature_file.SCHEMA}")
             self.database.execute("INSERT INTO meta VALUES ('work', ?)", [self._work])
             self.database.commit()
         with self.database:

@@ -1,6 +1,7 @@
 """Open features of either kind: a feature file, or libSVM text."""
 
 import sys
+from io import BufferedReader
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.pipeline.feature_file import SQLITE_MAGIC, FeatureFile
@@ -10,7 +11,7 @@ Features = FeatureFile | LibsvmText
 
 
 def open_features(path: str) -> Features:
-    with open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+    with open(path, "rb") if path != "-" else BufferedReader(sys.stdin.buffer) as file:  # type: ignore[type-var]
         if not file.peek().startswith((SQLITE_MAGIC, b"PK")):
             return LibsvmText(path, file)
         if path == "-" or not file.seekable():

@@ -76,7 +76,9 @@ def check_replaceable(path: str) -> None:
     if os.path.isfile(path):
         with open(path, "rb") as file:
             if not b"PK".startswith(file.read(2)):
-                raise CellmorphError(f"{path}: this is no model and would be lost; choose another -o")
+                raise CellmorphError(
+                    f"{path}: this is no model and would be lost; choose another -o"
+                )
 
 
 def load_model(path: str | None = None) -> Model:

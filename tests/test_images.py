@@ -1,0 +1,100 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from draw_cells import draw_cell
+from PIL import Image
+
+from cellmorph_cli.cells.images import decode
+from cellmorph_cli.errors import CellmorphError
+
+CELL = draw_cell(1, np.random.default_rng(0)).crop((120, 130, 200, 190))
+GREY, PALETTE = CELL.convert("L"), CELL.quantize(200)
+
+
+def saved(image, format, **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def deep_png(pixels, size=None):
+    """Pillow cannot write 16-bit colour."""
+
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    header = struct.pack(">IIBBBBB", *(size or pixels.shape[1::-1]), 16, 2, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in pixels))
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    )
+
+
+def deep(image, factor):
+    return np.asarray(image).astype(np.uint16) * factor
+
+
+def pixels(data):
+    return np.asarray(decode(data, "cell.jpg")).astype(int)
+
+
+EXACT = {
+    "png": (saved(CELL, "PNG"), CELL),
+    "bmp": (saved(CELL, "BMP"), CELL),
+    "tiff": (saved(CELL, "TIFF", compression="tiff_lzw"), CELL),
+    "alpha": (saved(CELL.convert("RGBA"), "PNG"), CELL),
+    "palette": (saved(PALETTE, "PNG", transparency=bytes([255] * 200)), PALETTE),
+    "grey": (saved(GREY, "PNG"), GREY),
+    "16-bit grey png": (saved(Image.fromarray(deep(GREY, 257)), "PNG"), GREY),
+    "16-bit grey tiff": (saved(Image.fromarray(deep(GREY, 256)), "TIFF"), GREY),
+    "big-endian tiff": (saved(Image.fromarray(deep(GREY, 257).astype(">u2")), "TIFF"), GREY),
+    "16-bit colour": (deep_png(deep(CELL, 257)), CELL),
+}
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_lossless_files_give_the_clean_pixels(name):
+    data, expected = EXACT[name]
+    assert (pixels(data) == np.asarray(expected.convert("RGB"))).all()
+
+
+@pytest.mark.parametrize("image", [CELL, GREY, CELL.convert("CMYK")])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_kinds_of_jpeg(image, progressive):
+    data = saved(image, "JPEG", quality=98, subsampling=0, progressive=progressive)
+    assert abs(pixels(data) - np.asarray(image.convert("RGB"))).mean() < 2
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("format", "options"),
+    [("JPEG", {}), ("PNG", {}), ("TIFF", {}), ("TIFF", {"compression": "tiff_lzw"})],
+)
+def test_orientation_tags_leave_the_stored_pixels(format, options, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    assert (pixels(saved(CELL, format, exif=exif, **options)) == pixels(saved(CELL, format))).all()
+
+
+REFUSED = {
+    "12-bit grey": (saved(Image.fromarray(deep(GREY, 16)), "TIFF"), "fit 12 bits"),
+    "12-bit colour": (deep_png(deep(CELL, 16)), "fit 12 bits"),
+    "float": (saved(GREY.convert("F"), "TIFF"), "32-bit"),
+    "truncated jpeg": (saved(CELL, "JPEG")[:-200], "truncated"),
+    "truncated png": (saved(CELL, "PNG")[:-900], "truncated"),
+    "empty": (b"", "not a readable"),
+    "huge": (deep_png(deep(CELL, 257), (13000, 13000)), "limit of 150,000,000 pixels"),
+    "vast": (deep_png(deep(CELL, 257), (90000, 90000)), "limit of 150,000,000 pixels"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_unusable_files_are_refused_with_their_cause(name):
+    data, cause = REFUSED[name]
+    with pytest.raises(CellmorphError, match=rf"cell\.jpg: .*{cause}"):
+        pixels(data)

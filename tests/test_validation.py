@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from test_svm import TEST, TRAINING, clouds, error
+
+from cellmorph_cli.learn.calibration import Calibrated
+from cellmorph_cli.learn.examples import Examples, guess
+from cellmorph_cli.learn.folds import make_folds
+from cellmorph_cli.learn.kernels import Kernel
+from cellmorph_cli.learn.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.metrics import Confusion, credit
+from cellmorph_cli.learn.scaling import Scaled, Scaling
+from cellmorph_cli.learn.svm import Svm
+from cellmorph_cli.learn.tuning import Tuned
+from cellmorph_cli.learn.validation import cross_validate
+
+ROWS = np.arange(len(TRAINING))
+
+
+def test_midrange_scaling_comes_from_the_training_cells_alone():
+    scaling = Scaling.fit(np.float32([[2, 7, -1], [6, 7, 0]]))
+    assert scaling(np.float32([[2, 7, 0], [10, 9, -0.5]])).tolist() == [[-1, 1], [3, 0]]
+
+
+def test_folds_are_stratified_and_test_each_cell_once():
+    tests, grouped_by = make_folds(TRAINING, 7)
+    assert grouped_by == "cell"
+    assert sorted(np.concatenate(tests)) == ROWS.tolist()
+    counts = np.array([np.unique(TRAINING.labels[test], return_counts=True)[1] for test in tests])
+    assert np.ptp(counts, axis=0).max() <= 1
+    assert set(make_folds(TRAINING, 7, seed=1).tests[0]) != set(tests[0])
+
+
+@pytest.mark.parametrize(("count", "expected"), [(3, "patient"), (5, "slide"), (30, "cell")])
+def test_folds_keep_the_widest_group_of_which_there_are_enough(count, expected):
+    slides = ROWS // 20
+    patients = np.where(slides < 16, slides // 4, -1)
+    examples = replace(TRAINING, groups={"patient": patients, "slide": slides})
+    tests, grouped_by = make_folds(examples, count)
+    assert (grouped_by, len(tests)) == (expected, count)
+    whole = {"patient": np.where(patients < 0, slides, patients), "slide": slides, "cell": ROWS}
+    groups = [set(whole[expected][test]) for test in tests]
+    assert sum(map(len, groups)) == len(set.union(*groups))
+
+
+def test_varied_copies_are_trained_on_but_never_tested_nor_split_from_their_cell():
+    examples = replace(TRAINING, cells=ROWS // 4, variants=ROWS % 4)
+    for training, test in cross_validate(lambda *p: p, examples, make_folds(examples, 5).tests):
+        assert not test.variants.any()
+        assert not set(training.cells) & set(test.cells)
+        assert len(training) + 4 * len(test) == len(examples)
+
+
+def test_confidence_is_calibrated_and_never_changes_the_guess():
+    test = clouds(4000, seed=2)
+    fitted = Calibrated(Scaled(Svm())).fit(clouds(1500))
+    guesses, confidences, _ = fitted.verdicts(test.blocks)
+    assert (guesses == guess(fitted.inner, test.blocks)).all()
+    excess = (confidences - (guesses == test.labels))[np.argsort(confidences)]
+    assert abs(excess.reshape(4, -1).mean(axis=1)).mean() < 0.04
+
+
+def test_a_few_cells_that_are_all_right_give_no_certainty():
+    few = Examples.of(np.array([[0.0], [0.1], [0.2], [5], [5.1], [5.2]]), [1, 1, 1, 2, 2, 2])
+    assert 0.7 < Calibrated(Scaled(Svm())).fit(few).verdicts(few.blocks).confidences.max() < 0.95
+
+
+def test_tuning_finds_the_narrow_kernel_that_a_chequerboard_needs():
+    x = np.random.default_rng(0).uniform(0, 5, (1600, 2))
+    board = Examples.of(x, x.astype(int).sum(axis=1) % 2)
+    training, test = board.take(np.arange(800)), board.take(np.arange(800, 1600))
+    errors = [
+        np.mean(guess(learner.fit(training), test.blocks) != test.labels)
+        for learner in (Scaled(Svm()), Tuned(Svm()))
+    ]
+    assert errors[1] < 0.2 < 0.3 < errors[0]
+
+
+def test_tuning_keeps_what_the_user_stated():
+    fitted = Tuned(Svm(Kernel("gaussian", 3), cost=7)).fit(TRAINING)
+    assert (fitted.inner.cost, fitted.inner.kernel.parameter) == (7, 3)
+    assert error(fitted) < 0.25
+
+
+def test_balanced_weights_raise_the_recall_of_a_rare_class():
+    skewed = TRAINING.take(np.flatnonzero((TRAINING.labels != 2) | (ROWS < 25)))
+    plain = Scaled(Svm(cost=1))
+    recalls = [
+        np.mean(guess(learner.fit(skewed), TEST.blocks)[TEST.labels == 2] == 2)
+        for learner in (plain, Balanced(plain))
+    ]
+    assert recalls[1] > recalls[0] + 0.15
+
+
+def test_a_group_label_becomes_the_member_that_it_resembles():
+    x = np.array([[0.0], [1], [9], [0.1], [0.9], [7]])
+    examples = Examples.of(x, [1, 6, 2, 30, 30, 132])
+    resolved = resolve_groups(examples, Scaled(Svm()), {1: 30, 6: 30, 9: 132})
+    assert resolved.labels.tolist() == [1, 6, 2, 1, 6, 132]
+
+
+def test_figures_of_a_small_confusion():
+    labels = np.array([30, 30, 1, 2, 2, 2])
+    confusion = Confusion.of(labels, credit(labels, np.array([1, 2, 30, 2, 2, 1]), {1: 30}))
+    assert confusion.counts.tolist() == [[0, 0, 1], [1, 2, 0], [0, 1, 1]]
+    assert confusion.error == 0.5
+    assert confusion.balanced_accuracy == pytest.approx((0 + 2 / 3 + 1 / 2) / 3)
+    assert confusion.precision.tolist() == pytest.approx([0, 2 / 3, 1 / 2])

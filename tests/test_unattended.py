@@ -26,8 +26,9 @@ RECIPE = "--preset", "thesis", "--descriptors", "color_layout"
 
 
 def write_database(path, synthetic, count):
+    images = synthetic / "images/SNE_1.jpg", synthetic / "images/EO_2.jpg"
     cells = "".join(
-        f'<cell id="{n}" class="{n % 2 + 1}" image="{synthetic}/images/{["SNE_1", "EO_2"][n % 2]}.jpg">'
+        f'<cell id="{n}" class="{n % 2 + 1}" image="{images[n % 2]}">'
         f'<box left="{n % 100}" top="{n // 100}" width="160" height="160"/></cell>'
         for n in range(count)
     )

@@ -19,7 +19,7 @@ PROBLEM_NAMES = {
 }
 
 
-class Positive(click.ParamType):
+class Positive(click.ParamType):  # type: ignore[type-arg]
     name = "number"
 
     def convert(

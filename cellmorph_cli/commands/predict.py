@@ -52,7 +52,8 @@ def predict(
     loaded = load_model(model)
     with ExitStack() as stack:
         if databases is None:
-            predicted = predict_features(loaded, stack.enter_context(open_features(features or "")))
+            stack.enter_context(source := open_features(features or ""))
+            predicted = predict_features(loaded, source)
         else:
             from cellmorph_cli.pipeline.workers import Workers
 

@@ -40,5 +40,5 @@ def _moments(samples: Array, rows: Floats, columns: Floats) -> Floats:
             power = grid[2 * k] * grid[2 * k] + grid[2 * k + 1] * grid[2 * k + 1]
             mean += weights[k] * np.sqrt(power)
             energy += weights[k] * power
-        moments[2 * n], moments[2 * n + 1] = mean, np.sqrt(max(energy - mean * mean, 0))
+        moments[2 * n], moments[2 * n + 1] = mean, np.sqrt(abs(energy - mean * mean))
     return moments

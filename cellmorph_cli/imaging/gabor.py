@@ -41,8 +41,8 @@ class Design(NamedTuple):
         sigma_v /= np.sqrt(ln4 - (ln4 * sigma_u / high) ** 2)
         angle = orientation * np.pi / self.orientations
         cos, sin = a**scale * np.cos(angle), a**scale * np.sin(angle)
-        along = np.float32((u * cos - high) / sigma_u) + np.float32(v * sin / sigma_u)
-        across = np.float32(v * cos / sigma_v) - np.float32(u * sin / sigma_v)
+        along = np.add((u * cos - high) / sigma_u, v * sin / sigma_u, dtype=np.float32)
+        across = np.subtract(v * cos / sigma_v, u * sin / sigma_v, dtype=np.float32)
         return -(along * along + across * across) / 2
 
 

@@ -40,7 +40,7 @@ class Assessment:
         confusion = Confusion.of(self.labels, self.guesses)
         wrong, tested = self.labels != self.guesses, len(self.predictions)
         folds = self.folds
-        by_fold = [] if folds is None else np.bincount(folds, wrong) / np.bincount(folds)
+        by_fold: Any = [] if folds is None else np.bincount(folds, wrong) / np.bincount(folds)
         columns = confusion.counts.sum(axis=1), confusion.recall, confusion.precision
         return {
             "cells": tested,

@@ -89,8 +89,9 @@ class Batch:
         duplicates = len(mentions) + len(kept) - len(cells)
         if self.append:
             cells = _in_earlier_order(cells, before)
-        recipe = choose_recipe(self.preset, self.descriptors, self.augment, old and old.recipe)
-        self._guard(old, replace(recipe, framing=old and old.recipe.framing), cells)
+        current = old.recipe if old else None
+        recipe = choose_recipe(self.preset, self.descriptors, self.augment, current)
+        self._guard(old, replace(recipe, framing=current.framing if current else None), cells)
 
         reusable: set[Key] = set()
         if old and replace(old.recipe, augment=recipe.augment, framing=recipe.framing) == recipe:

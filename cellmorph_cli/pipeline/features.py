@@ -11,7 +11,7 @@ Features = FeatureFile | LibsvmText
 
 
 def open_features(path: str) -> Features:
-    with open(path, "rb") if path != "-" else BufferedReader(sys.stdin.buffer) as file:  # type: ignore[type-var]
+    with open(path, "rb") if path != "-" else BufferedReader(sys.stdin.buffer) as file:  # type: ignore[arg-type]
         if not file.peek().startswith((SQLITE_MAGIC, b"PK")):
             return LibsvmText(path, file)
         if path == "-" or not file.seekable():

@@ -8,7 +8,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats
+from cellmorph_cli.arrays import Array, Floats
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import whole_number
 from cellmorph_cli.errors import CellmorphError
@@ -39,7 +39,9 @@ class LibsvmText:
     recipe = None
 
     def __init__(self, path: str, file: BinaryIO) -> None:
-        self.path, self.cells, self._rows = path, [], {}
+        self.path = path
+        self.cells: list[Cell] = []
+        self._rows: dict[str, tuple[Array, Array]] = {}
         width = 1
         text = io.TextIOWrapper(file, "utf-8-sig", errors="replace")
         for number, line in enumerate(text, 1):
@@ -78,7 +80,7 @@ class LibsvmText:
         return {name: x}
 
 
-def _parse(line: str) -> tuple[int, np.ndarray, np.ndarray]:
+def _parse(line: str) -> tuple[int, Array, Array]:
     first = line.split(maxsplit=1)[0]
     label, rest = whole_number(first), line[len(first) :]
     if "\0" in line or "\ufffd" in line:

@@ -142,11 +142,11 @@ def train(
             as_json and not predictions.endswith((".tsv", ".txt"))
         )
         write_lines(predictions, prediction_lines(predicted, in_json))
-    print(json.dumps(figures) if as_json else summary(figures))
     if report:
         from cellmorph_cli.report.training_page import write_training_page
 
         write_training_page(report, data, figures, predicted, features.recipe)
+    print(json.dumps(figures) if as_json else summary(figures))
 
 
 def _refuse_training_options(given: dict[str, Any]) -> None:

@@ -104,7 +104,7 @@ class Counts(NamedTuple):
 
 def _table_row(figures: Figures) -> list[object]:
     line, cells, per_100, limits = figures
-    name = "  " * line.indented + line.name
+    name = "  " * line.indented + legible(line.name)
     if cells is None:
         return [name, NOT_ASSESSED, "", ""]
     between = "-".join(map(tenths, limits)) if limits else ""

@@ -61,7 +61,8 @@ def write_review_page(
         "grid": GRID,
     }
     # Decisions are stored by cell number, so they must not reach a page that differs in any cell.
-    identity = [data["slides"], data["xml"], data["classes"], [c.content for c in unreviewed]]
+    # Two people who review one slide make pages of different names, and stay independent.
+    identity = [data["title"], data["slides"], data["xml"], [c.content for c in unreviewed]]
     data["key"] = digest(_json(identity).encode())
     pictures = dict(workers.map(partial(on_images, outlined_picture), unreviewed))
     data["pictures"] = [pictures.get(cell) for cell in unreviewed]

@@ -42,7 +42,7 @@ class Slide(NamedTuple):
     @property
     def patient(self) -> str | None:
         """None unless the cells that name one agree."""
-        patients = {finding.cell.patient for finding in self.findings} - {None}
+        patients = {legible(cell.patient) for cell, _ in self.findings if cell.patient}
         return patients.pop() if len(patients) == 1 else None
 
     def counts(self) -> Counter[int]:

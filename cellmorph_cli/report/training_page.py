@@ -9,7 +9,7 @@ from lxml import html
 from lxml.builder import ElementMaker
 
 from cellmorph_cli.arrays import Flags, Floats
-from cellmorph_cli.cells.classes import GROUP_OF
+from cellmorph_cli.cells.classes import GROUP_OF, TABLE
 from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.pipeline.assessment import Assessment
@@ -58,6 +58,8 @@ def write_training_page(
             f"{data}: no cell is new to the model, so there is nothing to report; "
             "cross-validate with -f N in place of -l"
         )
+    if recipe:
+        figures = _in_table_order(figures)
     names = {entry["class"]: legible(entry["name"]) for entry in figures["per_class"]}
     assessment = Assessment(predicted, names, GROUP_OF if recipe else {})
     right = assessment.labels == assessment.guesses
@@ -91,6 +93,17 @@ def write_training_page(
         for name, elements in parts.items()
     }
     write_page(path, "training", (), **markup)
+
+
+def _in_table_order(figures: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Related classes side by side, so that their confusions lie near the diagonal."""
+    ranks = {entry.number: rank for rank, entry in enumerate(TABLE)}
+    order = np.argsort([ranks.get(c, len(ranks)) for c in figures["classes"]], kind="stable")
+    return {
+        **figures,
+        "per_class": [figures["per_class"][place] for place in order],
+        "confusion": np.array(figures["confusion"])[np.ix_(order, order)].tolist(),
+    }
 
 
 def _percent(share: float | None) -> str:

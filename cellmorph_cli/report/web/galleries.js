@@ -144,7 +144,7 @@ function drawPicture(image, outline, cell) {
 function caption(cell, status) {
   let text = cell.label === null ? (cell.id ?? "") : "labelled";
   let confidence = "guess" in cell ? percent(cell.confidence) : "";
-  if ("guess" in cell && (cell.disputed || cell.start === 0)) text = `${nameOf(cell.guess)}?`;
+  if ("guess" in cell && (cell.disputed || cell.start === 0)) text = `? ${nameOf(cell.guess)}`;
   if (status === "confirmed") [text, confidence] = ["confirmed", ""];
   if (status === "moved") [text, confidence] = [`was ${nameOf(cell.start)}`, ""];
   return element("div", { className: "caption" }, element("span", {}, text), element("span", {}, confidence));

@@ -26,7 +26,7 @@ class Panel {
     byId("slide-about").textContent = about(slide, decisions);
     byId("review").className = review.length ? "marked" : "";
     byId("review").replaceChildren(
-      element("strong", {}, review.length ? "Needs review" : "No review threshold is passed"),
+      element("strong", {}, review.length ? "Needs review" : "Not marked for review"),
       element("ul", {}, ...review.map((reason) => element("li", {}, reason))),
     );
     const rows = (isWhite) =>

@@ -42,7 +42,7 @@ class Counts(NamedTuple):
             yield one_line(f"Slide {slide.name}{patient}") + "\n"
             for reason in result.review:
                 yield f"{NEEDS_REVIEW}: {reason}\n"
-            rows = [
+            rows: list[Sequence[object]] = [
                 ["", "count", "%", "95% limits"],
                 *(_table_row(figures) for figures in result.figures if figures.line.white),
                 ["white cells", result.white_cells, "100.0" if result.white_cells else "-", ""],

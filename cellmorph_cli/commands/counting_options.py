@@ -1,7 +1,7 @@
 """Options that `count` and `report` share."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,7 +21,8 @@ def _thresholds(_: click.Context, __: click.Parameter, settings: tuple[str, ...]
         field = _FIELDS.get(name.strip().replace("_", "-"))
         if field is None:
             raise click.BadParameter(f"'{name}' is not one of {', '.join(_FIELDS)}")
-        value = (click.INT if field == "white_cells" else click.FLOAT).convert(text, None, None)
+        number: Any = click.INT if field == "white_cells" else click.FLOAT
+        value = number.convert(text, None, None)
         if not 0 <= value < math.inf:
             raise click.BadParameter(f"{name} must be 0 or more")
         thresholds = thresholds._replace(**{field: value})

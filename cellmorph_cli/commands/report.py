@@ -38,15 +38,13 @@ def report(
     any, and from the model's classes elsewhere. It saves the review as an XML database, ready
     for `cellmorph count --labels`, `cellfeatures` and `train --adapt`.
     """
-    import os
-
     from cellmorph_cli.cells.classes import parse_class
     from cellmorph_cli.report.page import check_page_path
 
     if not all(name.strip() for name in classes):
         raise click.UsageError("--class needs a name")
     offered = {options.class_number(name): parse_class(name).name for name in classes}
-    check_page_path(output, [*map(os.fspath, databases.sources), databases.mapping, model])
+    check_page_path(output, [*map(str, databases.sources), databases.mapping, model])
     loaded = counting_options.chosen_model(model, labels)
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.pipeline.workers import Workers

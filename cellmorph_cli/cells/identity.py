@@ -18,9 +18,7 @@ Fingerprint = tuple[str, int, int]  # content, size, time
 
 
 def read_bytes(path: str) -> bytes:
-    _checked_status(path)
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+    return _read(path, os.stat(path))
 
 
 def digest(data: bytes) -> str:
@@ -53,13 +51,13 @@ def merge_copies(cells: Iterable[Cell]) -> list[Cell]:
     return _with_one_name_a_class(merged)
 
 
-def _checked_status(path: str) -> os.stat_result:
-    status = os.stat(path)
+def _read(path: str, status: os.stat_result) -> bytes:
     if not stat.S_ISREG(status.st_mode):
         raise CellmorphError(f"{path}: not an ordinary file")
     if status.st_size > LARGEST_FILE:
         raise CellmorphError(f"{path}: larger than the limit of 1 GiB for an image file")
-    return status
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
 
 
 def _fingerprint(cell: Cell, earlier: Fingerprint | None) -> Fingerprint | None:
@@ -67,7 +65,7 @@ def _fingerprint(cell: Cell, earlier: Fingerprint | None) -> Fingerprint | None:
         status = os.stat(cell.image)
         if earlier and earlier[1:] == (status.st_size, status.st_mtime_ns):
             return earlier
-        return digest(read_bytes(cell.image)), status.st_size, status.st_mtime_ns
+        return digest(_read(cell.image, status)), status.st_size, status.st_mtime_ns
     except (OSError, CellmorphError) as error:
         listed = f" (listed in {cell.database})" if cell.database else ""
         log.error("%s%s", describe_failure(error), listed)

@@ -86,17 +86,18 @@ def tone_differences(image: Bytes, distance: int) -> ToneDifferences:
 
 
 @jit
-def _weighted_deviation(tones: ToneDifferences) -> float:
+def _total(values: Floats) -> float:
+    """`ndarray.sum` would make Numba import scipy.linalg at every start."""
     total = 0.0
-    for i in range(len(tones.tone)):
-        total += tones.probability[i] * tones.deviation[i]
+    for value in values:
+        total += value
     return total
 
 
 @jit
 def coarseness(tones: ToneDifferences) -> float:
     """1 / (ε + Σ p(i) s(i)): large where the image changes slowly."""
-    return 1 / (EPSILON + _weighted_deviation(tones))
+    return 1 / (EPSILON + _total(tones.probability * tones.deviation))
 
 
 @jit
@@ -107,18 +108,18 @@ def contrast(tones: ToneDifferences) -> float:
     for i in range(len(t)):
         for j in range(i):
             spread += 2 * p[i] * p[j] * (t[i] - t[j]) ** 2
-    return spread / max(len(t) * (len(t) - 1), 1) * s.sum() / max(n, 1)
+    return spread / max(len(t) * (len(t) - 1), 1) * _total(s) / max(n, 1)
 
 
 @jit
 def busyness(tones: ToneDifferences) -> float:
     """Σ p(i) s(i) / Σᵢ Σⱼ<ᵢ |i p(i) − j p(j)|: large where the tone changes often."""
-    t, p, _, _ = tones
+    t, p, s, _ = tones
     spread = 0.0
     for i in range(len(t)):
         for j in range(i):
             spread += abs(t[i] * p[i] - t[j] * p[j])
-    return _weighted_deviation(tones) / spread if spread > 1e-9 else 0.0
+    return _total(p * s) / spread if spread > 1e-9 else 0.0
 
 
 @jit
@@ -140,4 +141,4 @@ def strength(tones: ToneDifferences) -> float:
     for i in range(len(t)):
         for j in range(i):
             total += 2 * (p[i] + p[j]) * (t[i] - t[j]) ** 2
-    return total / (EPSILON + s.sum())
+    return total / (EPSILON + _total(s))

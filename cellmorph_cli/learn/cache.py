@@ -7,6 +7,7 @@ from cellmorph_cli.learn.kernels import Kernel
 from cellmorph_cli.learn.parallel import parallel_map, slices
 
 ROWS_AT_ONCE = 512
+FEW_CELLS = 1500  # up to here the whole kernel costs less than the rounds that would spare some
 
 
 class KernelCache:
@@ -25,6 +26,8 @@ class KernelCache:
         self.values = np.empty(min(self.capacity, len(x) ** 2), np.float32)
         self.offsets = np.full((len(self.sizes), len(x)), -1)  # class × cell, into `values`
         self.used = 0
+        if len(x) <= FEW_CELLS and len(x) ** 2 <= self.capacity:
+            self._fill()
 
     def fetch(self, wanted: Flags) -> None:
         """Make sure of the pieces marked in `wanted` (class × cell), which must fit together."""
@@ -42,6 +45,18 @@ class KernelCache:
                 pieces.append((cells, against, self.values[self.used : end].reshape(-1, size)))
                 self.used = end
         parallel_map(self._compute, sorted(pieces, key=lambda piece: -piece[2].size))
+
+    def _fill(self) -> None:
+        """All of it, from the half below the diagonal."""
+        x, gram = self.x, self.values.reshape(len(self.x), -1)
+
+        def band(rows: slice) -> None:
+            gram[rows, : rows.stop] = values = self.kernel(x[rows], x[: rows.stop])
+            gram[: rows.start, rows] = values[:, : rows.start].T
+
+        parallel_map(band, slices(len(x), 128)[::-1])
+        self.offsets[:] = self.starts[:-1, None] + len(x) * np.arange(len(x))
+        self.used = len(self.values)
 
     def _compute(self, piece: tuple[Integers, int, Floats]) -> None:
         cells, against, out = piece

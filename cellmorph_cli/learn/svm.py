@@ -57,7 +57,7 @@ class Svm:
         x, starts = matrix(examples.blocks)[order], np.append(firsts, len(order))
         kernel = self.kernel.fitted(x)
         cache = KernelCache(kernel, x, starts, self.cache_mb)
-        stop = Stopping(self.gap, self.mask, self.max_steps)
+        stop = Stopping(float(self.gap), self.mask, min(self.max_steps, 2**31))
         contests = multiclass.contests(self.multiclass, len(classes))
         machines = [
             Machine(multiclass.signs(contest, len(classes)), cache, self.solver, stop)

@@ -1,23 +1,92 @@
-"""The passes over all the cells of one two-class machine, between calls of a solver.
+"""Decomposition: one two-class machine is improved through a series of small working sets.
 
-The symbols are those of `solvers`. A machine's `cells` are whole classes, one after another.
+The symbols are those of `solvers`.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.jit import jit
+from cellmorph_cli.learn.solvers import ascent, smo
+
+GAP_RULE, KKT_RULE = 1, 2
+STEPS_A_SET = 100  # for each cell in it
+PROGRESS_A_SET = 0.1  # solving further is wasted while violators wait outside the working set
+SETS_A_CALL = 20  # short calls let Ctrl-C through
+
+
+class Dual(NamedTuple):
+    """A machine's problem and solution. Its `cells` are whole `classes`, one after another."""
+
+    classes: Integers
+    cells: Integers
+    gradient: Floats
+    beta: Floats
+    low: Floats
+    high: Floats
+    has_bias: bool  # SMO's does; gradient ascent folds it into the kernel
+    largest_set: int
+
+
+class Rows(NamedTuple):
+    """The arrays of a `KernelCache`."""
+
+    values: Floats
+    offsets: Integers
+    starts: Integers
 
 
 @jit
-def survey(
-    gradient: Floats, beta: Floats, low: Floats, high: Floats, has_bias: bool
-) -> tuple[float, float, float, float]:
+def advance(
+    dual: Dual, rows: Rows, chosen: Integers, tolerance: float, rules: int, steps_left: int
+) -> tuple[Integers, int, bool, float, float]:
+    """Solve working sets, from `chosen` if there is one, for as long as their rows are cached.
+
+    Returns the next set, the steps left, whether all `rules` hold, the bias and the objective.
+    """
+    for sets in range(SETS_A_CALL + 1):
+        bias, violation, gap, objective = survey(dual)
+        converged = (not rules & GAP_RULE or gap <= tolerance) and (
+            not rules & KKT_RULE or violation <= tolerance
+        )
+        if converged or steps_left <= 0:
+            break
+        if sets or not len(chosen):
+            chosen = choose(dual, bias)
+        if sets == SETS_A_CALL or not cached(dual, rows, chosen):
+            break
+        steps = solve(dual, rows, chosen, bias, violation * PROGRESS_A_SET)
+        steps_left = steps_left - max(steps, len(chosen)) if steps else 0
+    return chosen, steps_left, converged, bias, objective
+
+
+@jit
+def solve(dual: Dual, rows: Rows, chosen: Integers, bias: float, tolerance: float) -> int:
+    size, gram = len(chosen), gather(dual, rows, chosen)
+    gradient, beta = np.empty(size, np.float32), np.empty(size)
+    low, high = np.empty(size), np.empty(size)
+    for i, k in enumerate(chosen):
+        # Less the bias, gradients near the optimum are near 0, where float32 is finest.
+        gradient[i] = dual.gradient[k] - bias
+        beta[i], low[i], high[i] = dual.beta[k], dual.low[k], dual.high[k]
+    if dual.has_bias:
+        steps = smo(gram, gradient, beta, low, high, tolerance, STEPS_A_SET * size)
+    else:
+        steps = ascent(gram, gradient, beta, low, high, tolerance, STEPS_A_SET * size)
+    propagate(dual, rows, chosen, beta)
+    return steps
+
+
+@jit
+def survey(dual: Dual) -> tuple[float, float, float, float]:
     """The bias, the worst KKT violation, the relative feasibility gap and the dual objective.
 
     At the optimum, gᵢ ≤ bias wherever βᵢ can rise and gᵢ ≥ bias wherever it can fall.
     The gap is (primal − dual) / (primal + 1).
     """
+    _, _, gradient, beta, low, high, has_bias, _ = dual
     rising, falling, free_sum, free = -np.inf, np.inf, 0.0, 0
     for k in range(len(beta)):
         if beta[k] < high[k]:
@@ -31,23 +100,22 @@ def survey(
         bias, violation = free_sum / free if free else (rising + falling) / 2, rising - falling
     else:
         bias, violation = 0.0, max(rising, -falling)
-    gap = dual = 0.0
+    gap = objective = 0.0
     for k in range(len(beta)):
         slack = gradient[k] - bias
         gap += ((high[k] if slack > 0 else low[k]) - beta[k]) * slack
-        dual += (abs(beta[k]) + beta[k] * gradient[k]) / 2
-    return bias, violation, gap / (abs(dual + gap) + 1), dual
+        objective += (abs(beta[k]) + beta[k] * gradient[k]) / 2
+    return bias, violation, gap / (abs(objective + gap) + 1), objective
 
 
 @jit
-def choose(
-    gradient: Floats, beta: Floats, low: Floats, high: Floats, bias: float, largest: int
-) -> Integers:
+def choose(dual: Dual, bias: float) -> Integers:
     """A working set: the worst violators at either bound, and the coefficients between bounds.
 
     Few violators are let in at first, for each costs a kernel row, and most stop violating once
     the first support vectors are found.
     """
+    _, _, gradient, beta, low, high, _, largest = dual
     supports = 0
     for k in range(len(beta)):
         supports += beta[k] != 0
@@ -81,19 +149,26 @@ def choose(
 
 
 @jit
-def mark(wanted: Flags, classes: Integers, cells: Integers, chosen: Integers) -> None:
-    """Ask the cache for the rows of the chosen cells."""
-    for against in classes:
+def cached(dual: Dual, rows: Rows, chosen: Integers) -> bool:
+    missing = 0
+    for against in dual.classes:
         for k in chosen:
-            wanted[against, cells[k]] = True
+            missing += rows.offsets[against, dual.cells[k]] < 0
+    return not missing
 
 
 @jit
-def gather(
-    values: Floats, offsets: Integers, starts: Integers,
-    classes: Integers, cells: Integers, chosen: Integers,
-) -> Floats:  # fmt: skip
-    """The kernel among the chosen cells, from the cache's `values` and `offsets`."""
+def mark(dual: Dual, chosen: Integers, wanted: Flags) -> None:
+    """Ask the cache for the rows of the chosen cells."""
+    for against in dual.classes:
+        for k in chosen:
+            wanted[against, dual.cells[k]] = True
+
+
+@jit
+def gather(dual: Dual, rows: Rows, chosen: Integers) -> Floats:
+    """The kernel among the chosen cells."""
+    (values, offsets, starts), classes, cells = rows, dual.classes, dual.cells
     size = len(chosen)
     gram, columns = np.empty((size, size), np.float32), np.empty(size, np.uint32)
     begin = 0
@@ -111,12 +186,10 @@ def gather(
 
 
 @jit
-def propagate(
-    values: Floats, offsets: Integers, starts: Integers,
-    classes: Integers, cells: Integers, chosen: Integers,
-    improved: Floats, beta: Floats, gradient: Floats, constant: float,
-) -> None:  # fmt: skip
-    """Take the `improved` coefficients: g −= Σ Δβⱼ (K(·, xⱼ) + constant)."""
+def propagate(dual: Dual, rows: Rows, chosen: Integers, improved: Floats) -> None:
+    """Take the `improved` coefficients: g −= Σ Δβⱼ K(·, xⱼ)."""
+    (values, offsets, starts), (classes, cells, gradient, beta) = rows, dual[:4]
+    constant = 0.0 if dual.has_bias else 1.0
     for i in range(len(chosen)):
         change = improved[i] - beta[chosen[i]]
         if change == 0:

@@ -76,6 +76,7 @@ class FeatureFile:
         # Names are stored as the file system gave them, which need not be UTF-8.
         self.database.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
         with self._reading():
+            self.database.execute("BEGIN")  # or each query would begin and end one
             version, pages, page = (
                 self.database.execute(f"PRAGMA {name}").fetchone()[0]
                 for name in ("user_version", "page_count", "page_size")

@@ -30,7 +30,10 @@ class Extractor:
         ]
 
     def __call__(self, image: Image.Image, cell: Cell) -> list[Description]:
-        patch = self.cut(image, cell.box, cell.resolution)
+        return self.describe(self.cut(image, cell.box, cell.resolution), cell)
+
+    def describe(self, patch: Patch, cell: Cell) -> list[Description]:
+        """Every variant of a patch that is already cut."""
         return [self._describe(self._prepare(patch, cell, variant)) for variant in self.variants]
 
     def _prepare(self, patch: Patch, cell: Cell, variant: int) -> Patch:

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 def on_images(
-    work: Callable[[Image.Image, Cell], Result], cells: Sequence[Cell]
+    work: Callable[[Image.Image, Cell], Result], cells: Sequence[Cell], *, fields: bool = False
 ) -> list[Result | CellmorphError]:
     """One bad cell does not stop the rest. Neighbours that share an image decode it once."""
     path = None
@@ -22,7 +22,8 @@ def on_images(
         try:
             if cell.image != path:
                 image, path = read_cell_image(cell), cell.image
-            check_cell(cell, image.size)
+            if not fields:  # which may have any size
+                check_cell(cell, image.size)
             outcomes.append(work(image, cell))
         except Exception as error:
             message = describe_failure(error) or type(error).__name__

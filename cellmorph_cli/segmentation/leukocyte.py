@@ -1,7 +1,7 @@
 """The region step of the blood preset: one cell, balanced, scaled and segmented.
 
-The pixel classifier looks twice. An overview gives the background, the scale, the red cells'
-colour and the place of the cell; a close-up gives its outline and nucleus.
+The pixel classifier looks twice. An overview gives the background, the scale and the place of
+the cell; a close-up gives its outline and nucleus.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cellmorph_cli.arrays import Bytes, Floats
-from cellmorph_cli.errors import CellmorphError, NotACellError
+from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.balance import balanced
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.outlines import outlines
@@ -18,7 +18,7 @@ from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.window import Window, sample
 from cellmorph_cli.segmentation.fields import find_cells, measure_resolution
 from cellmorph_cli.segmentation.regions import SPREAD, Regions, close_up
-from cellmorph_cli.segmentation.view import View, look
+from cellmorph_cli.segmentation.view import View, check_resolution, look
 
 VERSION = 1
 
@@ -26,6 +26,7 @@ OVERVIEW = 48  # samples a side
 # Lengths in µm.
 OVERVIEW_SIDE = 36.0
 WIDEST_PORTRAIT = 50.0  # a wider picture is a field
+WIDEST_MEASURED = 42.0  # the overview underestimates anything wider
 MARGIN = 0.6
 
 # CellaVision's pictures are about 360 pixels a side and state no resolution. Theirs is known
@@ -36,19 +37,18 @@ CELLAVISION_SIDES, CELLAVISION_RESOLUTION = range(355, 371), 0.0986
 class Leukocyte(NamedTuple):
     regions: Regions
     resolution: float  # µm per stored pixel, stated or estimated
-    red_cells: Floats | None
 
 
 def cut(
     image: Image.Image, box: Box | None, resolution: float | None, scale: float = 0.15
 ) -> Patch:
     """The cell at the centre of the box or image, on white, at `scale` µm per pixel."""
-    regions, resolution, red_cells = segment(image, box, resolution)
+    regions, resolution = segment(image, box, resolution)
     view = regions.view
     part = (regions.extent or view.window).grown(MARGIN / resolution).within(view.window)
     step = scale / resolution
     rgb = balanced(sample(image, part, step), view.white)
-    return Patch(rgb, scale, regions.mask(part, part.grid(step)), red_cells)
+    return Patch(rgb, scale, regions.mask(part, part.grid(step)))
 
 
 def image_mask(image: Image.Image, box: Box | None, resolution: float | None) -> Bytes:
@@ -69,7 +69,8 @@ def image_outlines(
 
 
 def segment(image: Image.Image, box: Box | None, resolution: float | None) -> Leukocyte:
-    """Find the cell. Raises NotACellError for a field with several white cells and no box."""
+    """Find the cell. A field with several white cells is refused unless a box picks one."""
+    check_resolution(resolution)
     whole = Window.whole(image)
     target = Window(*box.corners).within(whole) if box else whole
     if not target.meets(whole):
@@ -78,19 +79,20 @@ def segment(image: Image.Image, box: Box | None, resolution: float | None) -> Le
     rough = overview.cell_at(*target.centre, SPREAD / scale)
     extent = None if rough is None else overview.extent(rough)
 
-    if box is None and _may_be_field(image, extent, scale):
+    if box is None and _may_be_field(image, extent, scale, WIDEST_MEASURED):
         field_scale = resolution or measure_resolution(image) or scale
         cells = find_cells(image, field_scale)
-        if len(cells) > 1 and _may_be_field(image, extent, field_scale):
-            raise NotACellError(
+        if len(cells) > 1 and _may_be_field(image, extent, field_scale, WIDEST_PORTRAIT):
+            raise CellmorphError(
                 f"a field with {len(cells)} white cells, not a picture of one; "
                 "find them with `cellmorph detect`, or give a box"
             )
-        if len(cells) == 1 and not _is_central(extent, whole, field_scale):
+        misled = field_scale > 1.3 * scale or not _is_central(extent, whole, field_scale)
+        if len(cells) == 1 and misled:
             return segment(image, cells[0].box, resolution)
     if extent is None or not extent.meets(target):
         extent = Window.around(*target.centre, 2 * SPREAD / scale)
-    return Leukocyte(close_up(image, extent, overview.white, scale), scale, overview.red_cells())
+    return Leukocyte(close_up(image, extent, overview.white, scale), scale)
 
 
 def _survey(image: Image.Image, box: Window | None, resolution: float | None) -> tuple[View, float]:
@@ -125,12 +127,12 @@ def _is_central(extent: Window | None, whole: Window, scale: float) -> bool:
     return extent is not None and extent.grown(SPREAD / scale).holds(*whole.centre)
 
 
-def _may_be_field(image: Image.Image, extent: Window | None, scale: float) -> bool:
+def _may_be_field(image: Image.Image, extent: Window | None, scale: float, widest: float) -> bool:
     """False for what looks like a portrait: small, nearly square, and with a cell in the middle."""
     if scale == CELLAVISION_RESOLUTION and _is_cellavision(image):
         return False
     return (
-        max(image.size) * scale > WIDEST_PORTRAIT
+        max(image.size) * scale > widest
         or max(image.size) > 1.25 * min(image.size)
         or not _is_central(extent, Window.whole(image), scale)
     )

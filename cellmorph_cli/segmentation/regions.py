@@ -39,10 +39,10 @@ def close_up(image: Image.Image, rough: Window, white: Floats, resolution: float
         side = max(ROOM * max(extent.width, extent.height), SMALLEST_SIDE / resolution)
         view = look(image, Window.around(*extent.centre, side), side / SAMPLES, white)
         odds = view.evidence.cell
-        cell = view.cell_at(*rough.centre, SPREAD / resolution)
-        if cell is None:
+        found = view.cell_at(*rough.centre, SPREAD / resolution)
+        if found is None:
             return Regions(view, np.full_like(odds, -1), view.evidence.nucleus, None)
-        extent = view.extent(cell)
+        cell, extent = found, view.extent(found)
         needed = extent.grown(view.step / 2).within(Window.whole(image))
         if needed.within(view.window) == needed:
             break

@@ -7,13 +7,14 @@ from PIL import Image
 from scipy import ndimage
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.balance import background
 from cellmorph_cli.imaging.window import Window, sample
 from cellmorph_cli.segmentation.network import Evidence, classify
 
 SMALLEST_CORE = 0.04  # of the largest in its blob; a smaller one is no cell of its own
 LEAST_STAIN = 0.03  # share of green light absorbed, below which a pixel is glass
-LEAST_RED_PIXELS = 12
+COARSEST = 2.0  # µm per pixel
 NEIGHBOURS = ndimage.generate_binary_structure(2, 1)
 
 
@@ -47,15 +48,19 @@ class View:
         return labels
 
     def cell_at(self, x: float, y: float, spread: float) -> Flags | None:
-        """The cell with most area near a point: by Σ 1 / (1 + (distance / spread)²)²."""
+        """The cell that best covers a point, by Σ 1 / (1 + (distance / spread)²)² / ∛area.
+
+        The divisor lets a small cell at the point win over a large one beside it.
+        """
         labels = self.cells()
         rows, columns = labels.shape
         left, top, _, _ = self.window
         across = (left + (np.arange(columns) + 0.5) * self.window.width / columns - x) / spread
         down = (top + (np.arange(rows) + 0.5) * self.window.height / rows - y) / spread
         nearness = 1 / np.square(1 + across**2 + down[:, None] ** 2)
-        stained = self.rgb[..., 1] < (1 - LEAST_STAIN) * self.white[1]
+        stained = self.rgb[..., 1] < (1 - LEAST_STAIN) * self.white[1] - 1
         scores = np.bincount(labels.ravel(), (nearness * stained).ravel())[1:]
+        scores = scores / np.cbrt(np.bincount(labels.ravel())[1:] + 1)
         return labels == 1 + scores.argmax() if scores.any() else None
 
     def extent(self, cell: Flags) -> Window:
@@ -75,13 +80,17 @@ class View:
         mean = np.vdot(weights, self.evidence.log_resolution) / total
         return float(np.exp(np.clip(mean, -3, 1))) / self.step
 
-    def red_cells(self) -> Floats | None:
-        """The balanced RGB of red cells' darker half, which leaves out edges and central pallor."""
-        pixels = self.rgb.reshape(-1, 3).compress(self.evidence.red.ravel() > 0, axis=0)
-        if len(pixels) < LEAST_RED_PIXELS:
-            return None
-        darker = pixels[:, 1] <= np.sort(pixels[:, 1])[len(pixels) // 2]
-        return np.minimum(darker @ pixels / darker.sum() * 255 / self.white, 255)
+    def density(self, region: Flags) -> Floats:
+        """The median optical density of a region that is not empty, in red, green and blue."""
+        return -np.log(np.maximum(np.median(self.rgb[region], axis=0), 1) / self.white)
+
+
+def check_resolution(stated: float | None) -> None:
+    if stated and stated > COARSEST:
+        raise CellmorphError(
+            f"at {stated:g} µm per pixel a cell is too small to see; "
+            "give the resolution in µm per pixel, not pixels per µm"
+        )
 
 
 def look(image: Image.Image, window: Window, step: float, white: Floats | None = None) -> View:

@@ -4,18 +4,18 @@ FOLDER holds gt_training.csv and, in subfolders, the images named by their ids.
 """
 
 import csv
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 import numpy as np
-from lxml import etree
+from harness import best_of, hardware, run
 from PIL import Image
 
+from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.classes import parse_class
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.descriptors import lbp
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.learn.ensemble import RULES
@@ -40,20 +40,9 @@ def write_database(folder: Path, every: int, path: Path) -> list[Path]:
     with open(folder / "gt_training.csv", newline="") as file:
         labels = {int(number): name for number, name in list(csv.reader(file))[1:]}
     numbers = [number for number in sorted(labels) if number not in REPEATS][::every]
-    root = etree.Element("cells")
-    for number in numbers:
-        cell = {"id": str(number), "class": labels[number], "image": str(images[number])}
-        etree.SubElement(root, "cell", cell)
-    etree.ElementTree(root).write(path)
+    cells = (Cell(str(images[n]), None, n, *parse_class(labels[n])[:2]) for n in numbers)
+    path.write_bytes(native_xml(cells))
     return [images[number] for number in numbers]
-
-
-def run(command: str, *arguments: object) -> float:
-    """Its wall-clock seconds."""
-    start = time.perf_counter()
-    program = Path(sys.executable).with_name(command)
-    subprocess.run([program, "-q", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
 
 
 def protocols(path: Path) -> tuple[Examples, dict[str, list[np.ndarray]]]:
@@ -99,13 +88,7 @@ def ensemble(settings: dict) -> Callable[[Examples, Examples], dict]:
 
 def milliseconds(work: Callable[[np.ndarray], object], pictures: list[np.ndarray]) -> float:
     """For one picture, on one core: the best of three rounds."""
-    rounds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        for picture in pictures:
-            work(picture)
-        rounds.append(time.perf_counter() - start)
-    return 1000 * min(rounds) / len(pictures)
+    return 1000 * best_of(3, lambda: list(map(work, pictures))) / len(pictures)
 
 
 def descriptor_times(preset: str, pictures: list[np.ndarray]) -> None:
@@ -153,10 +136,11 @@ def main(
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         images = write_database(folder, every, work / "cells.xml")
-        print(len(images), "cells")
+        print(f"{hardware()}; {len(images):,} cells")
 
         def extract(output: Path, *options: object) -> float:
-            return run("cellfeatures", work / "cells.xml", "-o", output, "-j", jobs, *options)
+            options = "-q", "-o", output, "-j", jobs, *options
+            return run("cellfeatures", work / "cells.xml", *options).seconds
 
         if only in (None, "descriptors"):
             some = images[:: max(len(images) // CELLS_TIMED, 1)]
@@ -172,7 +156,7 @@ def main(
             extraction = extract(data, "--preset", preset, "--augment", augment)
             if only != "accuracy":
                 options = "--learner", "ensemble", "--set", f"rule={settings['rule']}", "-j", jobs
-                training = run("train", "--data", data, *options, "-o", work / "model")
+                training = run("train", "-q", "--data", data, *options, "-o", work / "m").seconds
                 print(f"{preset}: cellfeatures {extraction:.0f} s, train {training:.0f} s")
             if only != "commands":
                 accuracies(data, preset, ensemble(settings))

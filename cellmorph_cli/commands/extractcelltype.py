@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @command(
     "extractcelltype",
-    example="extractcelltype 2 . -o eosinophils\nextractcelltype blast /archive -o blasts",
+    example="extractcelltype 2 . -o pictures\nextractcelltype blast /archive -o blasts",
 )
 @click.argument("wanted", metavar="CLASS")
 @options.folder_option

@@ -42,8 +42,8 @@ def _shares(bins: Bytes) -> Floats:
     """
     height, width = bins.shape
     occurs, places, colours = np.zeros(COLOURS, np.bool_), np.zeros(COLOURS, np.uint8), 0
-    for colour in bins.reshape(-1):
-        occurs[colour] = True
+    for pixel in bins.reshape(-1):
+        occurs[pixel] = True
     for colour in range(COLOURS):
         places[colour] = colours
         colours += occurs[colour]

@@ -43,12 +43,12 @@ def _quantise(rgb: Bytes) -> Bytes:
     out, real, half = np.empty(len(rgb) // 3, np.uint8), np.float32, np.float32(0.5)
     for k in range(len(out)):
         r, g, b = np.int32(rgb[3 * k]), np.int32(rgb[3 * k + 1]), np.int32(rgb[3 * k + 2])
-        value = max(r, g, b)
-        chroma = np.int32(value - min(r, g, b))
+        value, least = np.maximum(np.maximum(r, g), b), np.minimum(np.minimum(r, g), b)
+        chroma = np.int32(value - least)
         # The hue, in units of chroma / 6 of a turn.
         turn = g - b if value == r else b - r + 2 * chroma if value == g else r - g + 4 * chroma
         around = real(np.int32(HUES * (turn + 6 * chroma))) + half
-        hue = np.int32(around / real(np.int32(max(6 * chroma, 1))))
-        saturation = np.int32((real(SATURATIONS) * real(chroma) + half) / max(real(value), real(1)))
-        out[k] = (hue & HUES - 1) << 4 | min(saturation, SATURATIONS - 1) << 2 | value >> 6
+        hue = np.int32(around / real(np.int32(np.maximum(6 * chroma, 1))))
+        saturation = np.int32((real(SATURATIONS) * real(chroma) + half) / real(np.maximum(value, 1)))
+        out[k] = (hue & HUES - 1) << 4 | np.minimum(saturation, SATURATIONS - 1) << 2 | value >> 6
     return out

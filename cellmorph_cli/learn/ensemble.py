@@ -52,7 +52,7 @@ class Ensemble:
             member = self._learner(blocks).fit(examples.with_blocks(blocks))
             # From training cells, so that a cell's verdict does not depend on its batch.
             scores = member.scores(take(blocks, rows))
-            return member, scores.mean(), scores.std() or 1.0
+            return member, float(scores.mean()), float(scores.std()) or 1.0
 
         parts = families(examples.blocks)
         run = map if len(examples) > MOST_ROWS_SIDE_BY_SIDE else parallel_map
@@ -112,7 +112,7 @@ def fit_weights(trials: list[Trial], plain: Floats) -> Floats:
             value -= counts @ np.log(chances[cells, truth] + 1e-300)
             chances[cells, truth] -= 1
             gradient += np.einsum("c,ck,ckm->m", counts, chances, scores)
-        return value, gradient
+        return float(value), gradient
 
     weights = minimize(loss, plain, jac=True, bounds=[(0, None)] * len(plain)).x
     return weights / weights.sum() if weights.any() else plain

@@ -63,10 +63,14 @@ class Examples:
         return np.flatnonzero(self.variants == 0)
 
     def take(self, rows: Array) -> "Examples":
-        columns = self.labels, self.weights, self.cells, self.variants
-        labels, weights, cells, variants = (column[rows] for column in columns)
-        groups = take(self.groups, rows)
-        return Examples(take(self.blocks, rows), labels, weights, cells, variants, groups)
+        return Examples(
+            take(self.blocks, rows),
+            self.labels[rows],
+            self.weights[rows],
+            self.cells[rows],
+            self.variants[rows],
+            take(self.groups, rows),
+        )
 
     def with_blocks(self, blocks: Blocks) -> "Examples":
         return replace(self, blocks=blocks)

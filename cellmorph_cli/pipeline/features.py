@@ -1,7 +1,8 @@
 """Open features of either kind: a feature file, or libSVM text."""
 
 import sys
-from io import BufferedReader
+from io import BufferedReader, RawIOBase
+from typing import cast
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.pipeline.feature_file import SQLITE_MAGIC, FeatureFile
@@ -11,9 +12,10 @@ Features = FeatureFile | LibsvmText
 
 
 def open_features(path: str) -> Features:
-    with open(path, "rb") if path != "-" else BufferedReader(sys.stdin.buffer) as file:  # type: ignore[arg-type]
+    piped = path == "-"
+    with BufferedReader(cast(RawIOBase, sys.stdin.buffer)) if piped else open(path, "rb") as file:
         if not file.peek().startswith((SQLITE_MAGIC, b"PK")):
             return LibsvmText(path, file)
-        if path == "-" or not file.seekable():
+        if piped or not file.seekable():
             raise CellmorphError(f"{path}: only libSVM text can be piped; name the file")
     return FeatureFile(path)

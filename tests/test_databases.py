@@ -1,3 +1,4 @@
+import io
 import os
 import zlib
 from pathlib import Path
@@ -253,3 +254,28 @@ def test_two_names_with_one_number_are_refused(put, tmp_path):
 
 def test_pbc_as_a_tree_has_the_labels_of_its_xml(data):
     assert labels(data / "pbc/test") == labels(data / "pbc/test-xml")
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        b"a.jpg\nb c.jpg",
+        b"\na.jpg\n \t\n\nb c.jpg\n  \n",
+        b"a.jpg\r\n\r\nb c.jpg\r\n",
+        b"a.jpg\rb c.jpg\r",
+        b"a.jpg  \r\nb c.jpg\t\xc2\xa0\n",
+        b"\xef\xbb\xbfa.jpg\n\xef\xbb\xbf\n\xef\xbb\xbfb c.jpg\n",
+        b"a.jpg\0b c.jpg\0",
+        "a.jpg\r\nb c.jpg\r\n".encode("utf-16"),
+    ],
+)
+def test_a_path_list_as_people_save_it(listing, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(listing)))
+    assert Databases(["first ", "-"]).paths() == ["first ", "a.jpg", "b c.jpg"]
+
+
+def test_a_listed_name_may_really_end_in_a_space(put, monkeypatch):
+    folder = str(put("slide /c.jpg").parent)
+    put("slide/d.jpg")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{folder}\n".encode())))
+    assert list(labels("-")) == ["c.jpg"]

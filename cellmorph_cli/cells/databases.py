@@ -1,5 +1,6 @@
 """What `DB` means on a command line: any mix of XML files, folders and images."""
 
+import codecs
 import logging
 import os
 import re
@@ -33,7 +34,7 @@ class Databases(NamedTuple):
         """Every mention of a cell, copies included. No image is opened."""
         mapping = read_mapping(self.mapping) if self.mapping else None
         places, cells = Places(), []
-        paths = list(self._paths())
+        paths = self.paths()
         for path in paths:
             try:
                 cells += _read_source(path, mapping, places)
@@ -45,6 +46,10 @@ class Databases(NamedTuple):
         if not cells:
             where = paths[0] if len(paths) == 1 else "the databases"
             raise NoCellsError(f"no cells in {where}: expected XML databases or images")
+        return self.completed(cells)
+
+    def completed(self, cells: list[Cell]) -> list[Cell]:
+        """With the patient and the resolution that the options give them."""
         if self.patient:
             pattern = re.compile(self.patient)
             cells = [_with_patient(cell, pattern) for cell in cells]
@@ -54,19 +59,33 @@ class Databases(NamedTuple):
             cells = [c if c.resolution else c._replace(resolution=self.resolution) for c in cells]
         return cells
 
+    def paths(self) -> list[str]:
+        """The sources, with `-` replaced by the list on standard input."""
+        return list(self._paths())
+
     def _paths(self) -> Iterator[str]:
         for source in map(os.fspath, self.sources):
             if source == "-":
-                text = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff")
-                yield from filter(None, re.split(r"\r?\n|\0", text))
+                yield from _listed_paths(sys.stdin.buffer.read())
             else:
                 yield source
+
+
+def _listed_paths(data: bytes) -> Iterator[str]:
+    """One a line, or parted by NULs. Spaces at the end stay only if a file has them too."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # from PowerShell's `>`
+    text = data.decode("utf-16", "replace") if wide else os.fsdecode(data)
+    for line in re.split(r"[\r\n\0]", text):
+        path = line.removeprefix("\ufeff")  # on any line, for lists get joined
+        if trimmed := path.rstrip():
+            yield path if path == trimmed or os.path.lexists(path) else trimmed
 
 
 class _Folder(NamedTuple):
     path: str
     databases: list[str]
     images: list[str]
+    files: list[str]  # of every kind
 
 
 def _with_patient(cell: Cell, pattern: re.Pattern[str]) -> Cell:
@@ -118,7 +137,7 @@ def _read_folder(root: str, mapping: Schema | None, places: Places) -> list[Cell
     # A review names the laboratory's own classes, and so shows that its folders are classes.
     own_classes = any(p.cell_class and p.cell_class.number in named for p in own.values())
     found = []
-    for path, _, images in folders:
+    for path, _, images, _ in folders:
         if not images:
             continue
         place = own.get(path) or places[path]
@@ -126,6 +145,10 @@ def _read_folder(root: str, mapping: Schema | None, places: Places) -> list[Cell
             found += [tree_cell(path, file, place) for file in images]
     # An image that a database lists without a box is a copy of that cell, and merges with it.
     return listed + [cell for cell in found if cell.image not in boxed]
+
+
+def files_under(root: str) -> list[str]:
+    return [os.path.join(f.path, name) for f in _walk(os.path.abspath(root)) for name in f.files]
 
 
 def _upwards(path: str) -> Iterator[str]:
@@ -156,7 +179,7 @@ def _walk(root: str) -> list[_Folder]:
         files = [name for name in names if not entries[name]]
         databases = [name for name in files if name.lower().endswith(".xml")]
         images = [name for name in files if name.lower().endswith(IMAGE_ENDINGS)]
-        folders.append(_Folder(path, databases, images))
+        folders.append(_Folder(path, databases, images, files))
         inside = [os.path.join(path, name) for name in reversed(names) if entries[name]]
         waiting += [(sub, ancestors) for sub in inside if not _leads_above(sub, root)]
     return folders

@@ -46,6 +46,11 @@ PRESETS = {
             Step("keypoint_sift"),
         ),
     ),
+    "mitosis": Recipe(
+        region=Step("blob"),
+        preparation=(),
+        descriptors=(Step("blob_shape"), Step("blob_intensity"), Step("blob_texture")),
+    ),
 }
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.

@@ -7,6 +7,7 @@ A change to a step's values changes its version. Parameters are keywords with JS
 REGIONS = {
     "crop": "imaging.crop",
     "leukocyte": "segmentation.leukocyte",
+    "blob": "segmentation.blobs",
 }
 
 # prepare(patch) -> Patch
@@ -47,4 +48,7 @@ DESCRIPTORS = {
     "sid": "descriptors.sid",
     "pixel_map": "descriptors.pixel_map",
     "keypoint_sift": "descriptors.keypoint_sift",
+    "blob_shape": "descriptors.blob_shape",
+    "blob_intensity": "descriptors.blob_intensity",
+    "blob_texture": "descriptors.blob_texture",
 }

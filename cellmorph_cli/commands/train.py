@@ -1,4 +1,5 @@
 import logging
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +16,17 @@ log = logging.getLogger(__name__)
 
 Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
 
+LEAVE_ONE_OUT = "loo"
+
+
+def _folds(ctx: click.Context, option: click.Parameter, text: str) -> int | str:
+    if text.lower() == LEAVE_ONE_OUT:
+        return LEAVE_ONE_OUT
+    with suppress(ValueError):
+        if int(text) >= 1:
+            return int(text)
+    raise click.BadParameter(f"'{text}' is neither a whole number from 1 nor {LEAVE_ONE_OUT}")
+
 
 @command(
     "train",
@@ -25,10 +37,16 @@ Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
 @click.option(
     "-f",
     "--folds",
-    type=click.IntRange(min=1),
-    default=1,
+    default="1",
+    callback=_folds,
+    metavar="N|loo",
+    help="Cross-validate in N folds, or leave one out. 1, the default, only fits.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 100_000),
     metavar="N",
-    help="Cross-validate in N folds. 1, the default, only fits.",
+    help="Cross-validate on N random splits (halves, without -f), and give the spread.",
 )
 @click.option(
     "-l",
@@ -69,6 +87,12 @@ Outcome = tuple[dict[str, Any], list["Prediction"], "Model | None"]
 @click.option("--drop", multiple=True, metavar="A,B", help="Leave these classes out.")
 @click.option(
     "--learner", metavar="NAME", help="svm (the default), ensemble, two-stage, rvm or elm."
+)
+@click.option(
+    "--select",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use only the best N features, chosen inside each fold.",
 )
 @click.option("--set", multiple=True, metavar="NAME=VALUE", help="Change a setting of the learner.")
 @click.option(
@@ -115,8 +139,12 @@ def train(
     if given["kernel"] == "0":
         print(kernel_table())
         return
+    if given["repeats"] and given["folds"] == 1:
+        given["folds"] = 2
     if load:
         _refuse_training_options(given)
+    elif given["repeats"] and given["folds"] == LEAVE_ONE_OUT:
+        raise click.UsageError("--repeats does not apply to -f loo, which has only one split")
     elif (predictions or report) and given["folds"] == 1:
         raise click.UsageError(f"--{'report' if report else 'predictions'} needs -f N or -l MODEL")
     else:
@@ -169,7 +197,7 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
         model.problem.keep is None
     ):
         raise click.UsageError(f"{path} is tested under its own class mapping; leave -d out")
-    if given["folds"] > 1:
+    if given["folds"] != 1:
         log.warning("a loaded model is not refitted, so it is tested once on all the cells")
     new, seen = assess_model(model, features)
     figures = new.figures() | {"trained_on": seen.figures() if seen.predictions else None}
@@ -178,27 +206,26 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
 
 def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: bool) -> Outcome:
     from cellmorph_cli.commands.train_settings import make_problem, make_trainer
-    from cellmorph_cli.learn.storage import walk
-    from cellmorph_cli.learn.svm import SvmClassifier
-    from cellmorph_cli.pipeline.assessment import Assessment
+    from cellmorph_cli.pipeline.assessment import Assessment, fitted_figures
+    from cellmorph_cli.pipeline.protocols import Validation
     from cellmorph_cli.pipeline.training import TrainingSet
 
     trainer = make_trainer(given, features)
     problem = make_problem(given["problem"], given["merge"], given["drop"], features)
     data, model = TrainingSet.read(features, problem), None
-    if given["folds"] > 1:
-        assessment = trainer.cross_validate(data, given["folds"], given["seed"] or 0, confidences)
-        figures = assessment.figures()
+    validation = Validation(trainer, data, confidences)
+    if given["folds"] == LEAVE_ONE_OUT:
+        figures, assessment = validation.leaving_one_out()
+    elif given["folds"] > 1:
+        repeats, seed = given["repeats"] or 1, given["seed"] or 0
+        figures, assessment = validation.in_folds(given["folds"], repeats, seed)
     else:
         assessment = Assessment([], {}, {})
         classes = sorted({cell.label or 0 for cell in data.cells})
         figures = assessment.figures() | {"cells": len(data.cells), "classes": classes}
     if save or given["folds"] == 1:
         model = trainer.fit(data)
-        machines = [step for step in walk(model.classifier) if isinstance(step, SvmClassifier)]
-        if len(machines) == 1:
-            log.info("%s", machines[0])
-            figures["svm"] = machines[0].figures()
+        figures |= fitted_figures(model)
         if not save:
             log.warning("the model is not kept; -o MODEL saves it, and -f N measures its error")
     return figures, list(assessment.predictions), model

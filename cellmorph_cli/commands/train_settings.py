@@ -39,6 +39,7 @@ def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> 
             {key: given[key] for key in SVM_OPTIONS if given[key] is not None},
             given["tune"],
             given["class_weight"] == "balanced",
+            given["select"],
         )
         trainer = Trainer(assemble(options), {})
         types = settings_of(trainer.judge())

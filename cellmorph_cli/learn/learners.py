@@ -9,16 +9,20 @@ from cellmorph_cli.learn.examples import Learner
 from cellmorph_cli.learn.kernels import Kernel
 from cellmorph_cli.learn.labels import Balanced
 from cellmorph_cli.learn.scaling import Scaled
+from cellmorph_cli.learn.selection import Selected
 from cellmorph_cli.learn.svm import Svm
 from cellmorph_cli.learn.tuning import Tuned
 from cellmorph_cli.tables import look_up
 
 # Each is a frozen dataclass. One with a field `base` is built around the scaled SVM that the
-# options describe. Any other is given scaled features, and the kernel if it has a field `kernel`.
+# options describe. Any other is given scaled features, and the options that it has fields for.
 LEARNERS = {
     "svm": "learn.svm:Svm",
     "ensemble": "learn.ensemble:Ensemble",
     "bag": "learn.bag_of_features:BagOfFeatures",
+    "two-stage": "learn.two_stage:TwoStage",
+    "rvm": "learn.rvm:Rvm",
+    "elm": "learn.elm:Elm",
 }
 
 
@@ -29,6 +33,7 @@ class Options:
     svm: Mapping[str, Any] = field(default_factory=dict)  # fields of Svm that the user stated
     tune: bool = False
     balanced: bool = False
+    select: int | None = None
 
 
 def assemble(options: Options) -> Learner:
@@ -42,10 +47,15 @@ def assemble(options: Options) -> Learner:
         learner = Tuned(svm, scaling) if options.tune else Scaled(svm, scaling)
         if kind is not Svm:
             learner = kind(base=learner)
-    elif options.svm or options.tune or (options.kernel and "kernel" not in takes):
-        raise CellmorphError(f"the SVM's options do not apply to --learner {options.learner}")
     else:
-        learner = Scaled(kind(kernel=kernel) if "kernel" in takes else kind(), scaling)
+        stated = {"kernel": options.kernel, "tune": options.tune or None, **options.svm}
+        stated = {name: value for name, value in stated.items() if value is not None}
+        if wrong := [name for name in stated if name not in takes]:
+            option = "a kernel" if wrong[0] == "kernel" else f"--{wrong[0]}"
+            raise CellmorphError(f"{option} does not apply to --learner {options.learner}")
+        learner = Scaled(kind(**stated), scaling)
+    if options.select:
+        learner = Selected(learner, options.select)
     return Balanced(learner) if options.balanced else learner
 
 

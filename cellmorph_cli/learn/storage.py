@@ -23,6 +23,15 @@ KINDS = {
     "scaled": "learn.scaling:ScaledClassifier",
     "scaling": "learn.scaling:Scaling",
     "svm": "learn.svm:SvmClassifier",
+    "rvm": "learn.rvm:RvmClassifier",
+    "elm": "learn.elm:ElmClassifier",
+    "hidden_layer": "learn.elm:HiddenLayer",
+    "selected": "learn.selection:SelectedClassifier",
+    "two_stage": "learn.two_stage:TwoStageClassifier",
+    "part": "learn.two_stage:Part",
+    "referral": "learn.referral:Referral",
+    "neighbours": "learn.neighbours:NeighbourClassifier",
+    "subspaces": "learn.subspaces:SubspaceClassifier",
 }
 
 

@@ -13,17 +13,21 @@ from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.calibration import Calibrated, Judge, Verdicts
 from cellmorph_cli.learn.examples import Examples, Learner, guess
-from cellmorph_cli.learn.folds import make_folds
+from cellmorph_cli.learn.folds import Folds
 from cellmorph_cli.learn.labels import resolve_groups
 from cellmorph_cli.learn.learners import configure
+from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.validation import cross_validate
 from cellmorph_cli.pipeline.assessment import Assessment
 from cellmorph_cli.pipeline.features import Features
 from cellmorph_cli.pipeline.model import Model, digests
 from cellmorph_cli.pipeline.prediction import predictions
 from cellmorph_cli.pipeline.problems import Problem, outnumbered_members
+from cellmorph_cli.progress import with_progress
 
 log = logging.getLogger(__name__)
+
+FOLDS_AT_ONCE = 64  # between updates of the progress bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +106,11 @@ class Trainer:
         return Model(classifier, known, data.problem, features.recipe, features.layout, seen)
 
     def cross_validate(
-        self, data: TrainingSet, folds: int, seed: int = 0, confidences: bool = False
+        self, data: TrainingSet, folds: Folds, confidences: bool = False
     ) -> Assessment:
         """Without `confidences`, which cost an inner loop and change no guess, they are NaN."""
         examples, names = data.examples, class_names(data.cells)
-        if folds > len(data.cells):
-            raise CellmorphError(f"{folds} folds need as many cells; there are {len(data.cells)}")
-        tests, grouped_by = make_folds(examples, folds, seed)
+        tests, grouped_by = folds
 
         def trial(training: Examples, test: Examples) -> Verdicts:
             lacking = np.setdiff1d(test.labels, training.labels).tolist()
@@ -120,7 +122,9 @@ class Trainer:
             guesses = guess(configure(self.learner, self.settings).fit(training), test.blocks)
             return Verdicts(guesses, np.full(len(test), np.nan), np.ones(len(test), bool))
 
-        results = cross_validate(trial, examples, tests)
+        batches = (tests[some] for some in slices(len(tests), FOLDS_AT_ONCE))
+        done = (result for batch in batches for result in cross_validate(trial, examples, batch))
+        results = list(with_progress(done, len(tests)))
         places = examples.cells[np.concatenate(tests)]
         order = np.argsort(places, kind="stable")
         verdicts = Verdicts(*(np.concatenate(part)[order] for part in zip(*results, strict=True)))

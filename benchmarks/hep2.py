@@ -19,7 +19,7 @@ from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.descriptors import lbp
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.learn.ensemble import RULES
-from cellmorph_cli.learn.examples import Examples, guess
+from cellmorph_cli.learn.examples import Examples
 from cellmorph_cli.learn.folds import make_folds
 from cellmorph_cli.learn.learners import Options, assemble, configure
 from cellmorph_cli.learn.metrics import Confusion
@@ -69,10 +69,6 @@ def accuracies(path: Path, title: str, trial: Callable[[Examples, Examples], dic
             table[name] = table.get(name, f"  {name:24}") + f"{confusion.balanced_accuracy:13.1%}"
     print(f"{title:26}" + "".join(f"{name:>13}" for name in folds))
     print(*table.values(), sep="\n", flush=True)
-
-
-def one_svm(training: Examples, test: Examples) -> dict:
-    return {"one SVM": guess(assemble(Options()).fit(training), test.blocks)}
 
 
 def ensemble(settings: dict) -> Callable[[Examples, Examples], dict]:
@@ -126,11 +122,10 @@ def lbp_against_scikit_image(pictures: list[np.ndarray]) -> None:
 @click.option("--augment", default=0, help="Train on N more poses of each cell.")
 @click.option("--rule", type=click.Choice(RULES), help="In place of the preset's.")
 @click.option("--only", type=click.Choice(["accuracy", "descriptors", "commands"]))
-@click.option("--baseline", is_flag=True, help="Also measure LBP + LPQ with one SVM.")
 @click.option("-j", "--jobs", default=2)
 def main(
     folder: Path, presets: list[str], every: int, augment: int, rule: str | None,
-    only: str | None, baseline: bool, jobs: int,
+    only: str | None, jobs: int,
 ) -> None:  # fmt: skip
     use_threads(jobs)
     with tempfile.TemporaryDirectory() as name:
@@ -160,9 +155,6 @@ def main(
                 print(f"{preset}: cellfeatures {extraction:.0f} s, train {training:.0f} s")
             if only != "commands":
                 accuracies(data, preset, ensemble(settings))
-        if baseline:
-            extract(work / "baseline.data", "--preset", "hep2", "--descriptors", "lbp,lpq")
-            accuracies(work / "baseline.data", "LBP + LPQ", one_svm)
 
 
 if __name__ == "__main__":

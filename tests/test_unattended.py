@@ -55,6 +55,8 @@ def start():
                 stderr=subprocess.PIPE,
                 text=True,
                 start_new_session=True,
+                # A shell starts background jobs, such as these tests may be, deaf to Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         )
         return started[-1]

@@ -17,7 +17,8 @@ from cellmorph_cli.learn.parallel import parallel_map, slices
 
 log = logging.getLogger(__name__)
 
-SOLVERS = ("smo", "ascent")
+# With their caps on the steps for each cell of a machine. Ascent crawls under a wide kernel.
+SOLVERS = {"smo": 5000, "ascent": 50_000}
 ROWS_AT_ONCE = 512
 
 
@@ -30,7 +31,7 @@ class Svm:
     gap: float = 1e-3
     mask: int = 3  # 1: stop on the feasibility gap; 2: on the KKT conditions; 3: when both hold
     cache_mb: float = 1024
-    max_steps: int = 5000  # for each cell of a two-class machine
+    max_steps: int | None = None  # None: the solver's own cap
 
     def __post_init__(self) -> None:
         choices = {"solver": SOLVERS, "multiclass": multiclass.SCHEMES, "mask": (1, 2, 3)}
@@ -57,7 +58,8 @@ class Svm:
         x, starts = matrix(examples.blocks)[order], np.append(firsts, len(order))
         kernel = self.kernel.fitted(x)
         cache = KernelCache(kernel, x, starts, self.cache_mb)
-        stop = Stopping(float(self.gap), self.mask, min(self.max_steps, 2**31))
+        steps = min(self.max_steps or SOLVERS[self.solver], 2**31)
+        stop = Stopping(float(self.gap), self.mask, steps)
         contests = multiclass.contests(self.multiclass, len(classes))
         machines = [
             Machine(multiclass.signs(contest, len(classes)), cache, self.solver, stop)

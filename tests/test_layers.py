@@ -21,7 +21,9 @@ LAYERS = [
 
 
 def depth(name):
-    """The modules at the top of the package lie beneath every layer."""
+    """The Python interface lies above every layer, and the package's other modules beneath."""
+    if name in ("api", "api.py"):
+        return -1
     return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 

@@ -68,19 +68,24 @@ def decode(data: bytes, path: str) -> Image.Image:
         deep = any(";16" in str(tile.args) for tile in opened.tile) and opened.format != "BMP"
         turned = opened.getexif().get(ORIENTATION, 1) if opened.format == "TIFF" else 1
         opened.load()
-        image: Image.Image = opened
-        if image.mode in ("I", "F"):
-            raise CellmorphError(f"{path}: 32-bit or signed pixels; save it with 8 or 16 bits")
-        if image.mode.startswith("I;16"):
-            deep, image = True, image.convert("I").point(lambda value: value / 256).convert("L")
-        if image.mode != "RGB":
-            image = image.convert("RGB")
-        if deep and max(band[1] for band in image.getextrema()) < 16:  # type: ignore[index]
-            raise CellmorphError(
-                f"{path}: a 16-bit file whose values fit 12 bits, so its white level is unknown; "
-                "save it with 8 bits or scaled to the full 16"
-            )
+        image = as_rgb(opened, path, deep)
         return image.transpose(_UNDO[turned]) if turned in _UNDO else image
+
+
+def as_rgb(image: Image.Image, path: str, deep: bool = False) -> Image.Image:
+    """`deep` says that Pillow has already cut 16 bits down to 8."""
+    if image.mode in ("I", "F"):
+        raise CellmorphError(f"{path}: 32-bit or signed pixels; save it with 8 or 16 bits")
+    if image.mode.startswith("I;16"):
+        deep, image = True, image.convert("I").point(lambda value: value / 256).convert("L")
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if deep and max(band[1] for band in image.getextrema()) < 16:  # type: ignore[index]
+        raise CellmorphError(
+            f"{path}: a 16-bit file whose values fit 12 bits, so its white level is unknown; "
+            "save it with 8 bits or scaled to the full 16"
+        )
+    return image
 
 
 @contextmanager

@@ -18,6 +18,8 @@ from cellmorph_cli.pipeline.model import Model
 from cellmorph_cli.pipeline.recipe import BOXES, MIXED, Recipe
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from cellmorph_cli.pipeline.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -81,10 +83,7 @@ def predict_cells(
     from cellmorph_cli.pipeline.extraction import describe_cells
     from cellmorph_cli.pipeline.workers import Workers
 
-    if model.recipe is None:
-        raise CellmorphError("the model was trained on libSVM text, so it cannot read images")
-    recipe = model.recipe.posed(poses).resolved()
-    cells = _suitably_framed(recipe, cells)
+    recipe = _recipe_for(model, cells, poses)
     described, count = (workers or Workers()).map(partial(describe_cells, recipe), cells), 0
     while some := list(islice(described, CELLS_AT_ONCE // poses)):
         views = [stack(model.layout, [each[pose] for _, each in some]) for pose in range(poses)]
@@ -95,9 +94,21 @@ def predict_cells(
         raise NoCellsError("no cell could be classified")
 
 
-def _suitably_framed(recipe: Recipe, cells: Sequence[Cell]) -> Sequence[Cell]:
+def predict_image(model: Model, image: "Image", cell: Cell) -> Prediction:
+    """From pixels that are already decoded."""
+    from cellmorph_cli.pipeline.extraction import Extractor
+
+    descriptions = Extractor(_recipe_for(model, [cell], 1))(image, cell)
+    verdicts = model.classifier.verdicts(stack(model.layout, descriptions))
+    return next(predictions([cell], verdicts, model.names))
+
+
+def _recipe_for(model: Model, cells: Sequence[Cell], poses: int) -> Recipe:
+    if model.recipe is None:
+        raise CellmorphError("the model was trained on libSVM text, so it cannot read images")
+    recipe = model.recipe.posed(poses)
     if recipe.framing in (None, MIXED):
-        return cells
+        return recipe
     for cell in cells:
         if (cell.box is not None) != (recipe.framing == BOXES):
             found = recipe.framed([cell])
@@ -105,7 +116,7 @@ def _suitably_framed(recipe: Recipe, cells: Sequence[Cell]) -> Sequence[Cell]:
                 f"{cell}: does not fit the model: it would need {recipe.mismatch(found)}; "
                 + _remedy(recipe, found)
             )
-    return cells
+    return recipe
 
 
 def _remedy(wanted: Recipe, found: Recipe) -> str:

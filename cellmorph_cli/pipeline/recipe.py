@@ -83,7 +83,7 @@ class Recipe:
     def posed(self, poses: int) -> "Recipe":
         """With each cell described in so many poses, and varied in no other way."""
         fixed = [step for step in self.preparation if step.name not in VARIATIONS]
-        turn = [Step("poses")] if poses > 1 else []
+        turn = [Step("poses").resolved()] if poses > 1 else []
         return replace(self, preparation=(*fixed, *turn), augment=poses - 1)
 
     def block_names(self) -> list[str]:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint test-install bench
+.PHONY: demo test lint test-install bench docs model
 
 demo: .venv/installed
 	sh examples/thesis.sh build/demo
@@ -21,6 +21,14 @@ test-install: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/floors.py
+
+docs: .venv/installed
+	$(BIN)/python docs/reference.py > docs/commands.md
+
+# Rebuilds cellmorph_cli/pipeline/builtin.model from pbc/train and munich under $CELLMORPH_DATA.
+model: .venv/installed
+	$(BIN)/python training/blood/fit.py
 
 .venv/installed: pyproject.toml | .venv
 	$(BIN)/pip install -q -e .

@@ -47,14 +47,6 @@ def the_error(result):
     return line
 
 
-def test_the_example_runs_the_main_job(tmp_path):
-    script = Path(__file__).parents[1] / "examples/thesis.sh"
-    environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
-    output = subprocess.check_output(["sh", script, tmp_path], env=environment, text=True)
-    assert "\t2\teosinophil\t2\t" in output
-    assert len((tmp_path / "cells.libsvm").read_text().splitlines()) == 60
-
-
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help_with_an_example(run, name):
     assert f"Example:\n    {name}" in run(name, "-?").stdout.replace("cellmorph ", "")

@@ -1,6 +1,6 @@
 """How long the review page takes to make, how large it is, and how fast it answers in Chromium.
 
-    python benchmarks/review_page.py [MODEL]
+python benchmarks/review_page.py [MODEL]
 """
 
 import random

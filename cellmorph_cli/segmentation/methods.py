@@ -4,4 +4,6 @@
 METHODS = {
     "network": "segmentation.leukocyte:image_mask",
     "otsu": "segmentation.otsu:image_mask",
+    "rvm": "segmentation.concavity:image_mask",
+    "elm": "segmentation.pixel_elm:image_mask",
 }

@@ -64,11 +64,11 @@ class Databases(NamedTuple):
         return list(self._paths())
 
     def _paths(self) -> Iterator[str]:
-        for source in map(os.fspath, self.sources):
+        for source in self.sources:
             if source == "-":
                 yield from _listed_paths(sys.stdin.buffer.read())
             else:
-                yield source
+                yield os.fspath(source)
 
 
 def _listed_paths(data: bytes) -> Iterator[str]:

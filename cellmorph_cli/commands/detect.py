@@ -1,46 +1,79 @@
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import click
 
 from cellmorph_cli.commands import options
 from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.output import aligned
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
 
+TITLES = {"f_measure": "F-measure", "kappa": "Cohen's kappa", "trained_on": "images trained on"}
+
 
 @command(
     "detect",
-    example="cellmorph detect photos/*.jpg > cells.xml\ncellmorph count cells.xml",
+    example="cellmorph detect photos/*.jpg > cells.xml\n"
+    "cellmorph detect --preset mitosis --truth outlined/ > candidates.xml\n"
+    "cellmorph detect -l mitosis.model tiles/ > found.xml\n"
+    "cellmorph detect -l mitosis.model --truth held-out/ --json",
 )
 @click.option(
+    "--preset", type=click.Choice(["blood", "mitosis"]),
+    help="White cells in a smear, or mitoses in H&E tissue.  [default: the model's, else blood]",
+)  # fmt: skip
+@click.option(
     "-l", "--model", type=click.Path(readable=False), metavar="MODEL",
-    help="Add this model's guess and confidence to each cell; `builtin` is the built-in one.",
+    help="Add this model's guess and confidence to each cell; `builtin` is the built-in one. "
+    "Of the candidates for mitoses, keep only those that it accepts.",
+)  # fmt: skip
+@click.option(
+    "--truth", multiple=True, type=click.Path(readable=False), metavar="DB",
+    help="Label the candidates by these LabelMe files or boxes. With -l, score the mitoses found.",
 )  # fmt: skip
 @click.option("--slide", metavar="NAME", help="The fields' slide.  [default: each one's folder]")
 @click.option("--whole-cells", is_flag=True, help="Leave out cells that reach a field's edge.")
+@options.json_option
 @options.jobs_option
-@options.database_options(metavar="IMAGE...")
+@options.database_options(required=False, metavar="IMAGE...", even_empty=True)
 def detect(
-    databases: "Databases", model: str | None, slide: str | None, whole_cells: bool,
-    jobs: int | None,
+    databases: "Databases", preset: str | None, model: str | None, truth: tuple[str, ...],
+    slide: str | None, whole_cells: bool, as_json: bool, jobs: int | None,
 ) -> None:  # fmt: skip
-    """Find the white cells in whole fields, and print them as an XML database.
+    """Find the white cells or the mitoses in whole fields, and print them as an XML database.
 
-    IMAGE is a photograph, or a folder or database of them. The magnification is measured from
-    the red cells unless --resolution states it.
+    IMAGE is a photograph, or a folder or database of them; with --truth it may be left out.
+    Unless --resolution states it, a smear's magnification is measured from its red cells, and
+    tissue is taken to be at 0.25 µm per pixel.
     """
-    from cellmorph_cli.cells.xml_writing import native_xml
-    from cellmorph_cli.pipeline.detection import detect_cells, fields_of
+    if not (databases.sources or truth):
+        raise click.UsageError("give an IMAGE, or --truth DB")
+    if as_json and not (model and truth):
+        raise click.UsageError("--json prints the score, which needs -l MODEL and --truth DB")
+    import json
+
+    from cellmorph_cli.cells.truth import read_marked_images
+    from cellmorph_cli.pipeline.detection import Detector, fields_of
     from cellmorph_cli.pipeline.model import load_model
-    from cellmorph_cli.pipeline.prediction import predict_cells
     from cellmorph_cli.pipeline.workers import Workers
 
-    loaded, workers = load_model(model) if model else None, Workers(jobs)
-    cells = detect_cells(fields_of(databases.cells(), slide), workers, whole_only=whole_cells)
-    guesses = {
-        each.cell.id: {"guess": each.guess, "confidence": round(each.confidence, 4)}
-        for each in (predict_cells(loaded, cells, workers) if loaded and cells else ())
-    }
-    sys.stdout.buffer.write(native_xml(cells, (guesses.get(cell.id, {}) for cell in cells)))
+    detector = Detector.of(preset, load_model(model) if model else None, whole_cells, Workers(jobs))
+    if model and truth and not detector.seeks_mitoses:
+        raise click.UsageError("-l with --truth scores mitoses; test other models with train -l")
+    images, marked = read_marked_images(databases, truth)
+    fields = fields_of(images, slide)
+    if model and marked:
+        figures = detector.figures(fields, marked)
+        print(json.dumps(figures) if as_json else _table(figures))
+    else:
+        sys.stdout.buffer.write(detector.database(fields, marked))
+
+
+def _table(figures: Mapping[str, float | None]) -> str:
+    def text(value: float | None) -> str:
+        return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+    return aligned([[TITLES.get(key, key), text(value)] for key, value in figures.items()], [0])

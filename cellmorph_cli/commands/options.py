@@ -48,15 +48,20 @@ resolution_option = click.option(
 )  # fmt: skip
 
 
-def database_options(required: bool = True, metavar: str = "DB...") -> Decorator:
-    """The function receives `databases`, a `cells.databases.Databases`, or None without any."""
+def database_options(
+    required: bool = True, metavar: str = "DB...", even_empty: bool = False
+) -> Decorator:
+    """The function receives `databases`, a `cells.databases.Databases`.
+
+    Without any DB that is None, unless `even_empty`: the options may serve another source.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def with_databases(
             sources: tuple[str, ...], mapping: Any, patient: Any, resolution: Any, **others: Any
         ) -> Any:
-            if not sources:
+            if not (sources or even_empty):
                 if mapping or patient or resolution:
                     raise click.UsageError("--mapping, --patient and --resolution need a DB")
                 return function(databases=None, **others)

@@ -12,7 +12,6 @@ VERSION = 1
 PLANES = ("red", "green", "blue", "red_less_green", "blue_less_red")
 SHARES = np.array([0.02, 0.25, 0.5, 0.9])
 SIGMAS = (1, 2, 4)
-RIVALS = (0, 1, 3, 9, 29)
 
 
 def names() -> list[str]:
@@ -22,8 +21,6 @@ def names() -> list[str]:
         *(f"{zone}_red_q{share:g}" for zone in ZONES for share in SHARES),
         *(f"rank_{plane}_s{sigma}" for plane in PLANES[:3] for sigma in SIGMAS),
         *(f"darkest_{plane}_s{sigma}" for plane in PLANES[:3] for sigma in SIGMAS),
-        *(f"lead_over_spot{rival + 1}" for rival in RIVALS),
-        "darker_spots",
     ]
 
 
@@ -36,14 +33,5 @@ def describe(patch: Patch) -> Floats:
     channels = np.ascontiguousarray(patch.rgb.transpose(2, 0, 1), np.float32)
     darkest = np.array([[blur(c, float(s))[masks[0]].min() for s in SIGMAS] for c in channels])
     ranks = [np.interp(d, np.arange(256), s) for d, s in zip(darkest, tones.shares, strict=True)]
-    dark, contrast = tones.dark[:, None], tones.contrast[:, None]
-    own = darkest[0, 1]  # smoothed as the tile's spots are
-    spots = np.append(tones.spots, dark[0] + contrast[0])
-    leads = (spots.take(RIVALS, mode="clip") - own) / contrast[0]
-    return np.concatenate(
-        [
-            moments, spread, np.log(np.add(ranks, 1e-4)), (darkest - dark) / contrast,
-            np.arcsinh(20 * leads), np.log1p(np.searchsorted(tones.spots, own)),
-        ],
-        axis=None,
-    )  # fmt: skip
+    relative = (darkest - tones.dark[:, None]) / tones.contrast[:, None]
+    return np.concatenate([moments, spread, np.log(np.add(ranks, 1e-4)), relative], axis=None)

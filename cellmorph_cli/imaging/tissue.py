@@ -30,7 +30,6 @@ class Tones:
     """The distribution of a tile's smoothed red, green and blue."""
 
     shares: Floats  # 3 × 256: of the pixels that are no lighter than each level
-    spots: Floats  # the red of its dark spots, ascending
 
     @cached_property
     def dark(self) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.pipeline import hep2_presets
+from cellmorph_cli.pipeline import hep2_presets, mitosis_preset
 from cellmorph_cli.pipeline.recipe import Recipe, Step
 from cellmorph_cli.pipeline.steps import DESCRIPTORS, VARIATIONS
 
@@ -46,18 +46,18 @@ PRESETS = {
             Step("keypoint_sift"),
         ),
     ),
-    "mitosis": Recipe(
-        region=Step("blob"),
-        preparation=(),
-        descriptors=(Step("blob_shape"), Step("blob_intensity"), Step("blob_texture")),
-    ),
+    "mitosis": mitosis_preset.RECIPE,
 }
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.
 TRAINING: dict[str, dict[str, Any]] = {
     "blood": {"scaling": "standard"},
     **hep2_presets.TRAINING,
+    "mitosis": mitosis_preset.TRAINING,
 }
+
+# The rare class that a preset is there to find. Any learner gets a threshold for it.
+SOUGHT = {"mitosis": mitosis_preset.MITOSIS.number}
 
 
 def choose_recipe(

@@ -1,7 +1,7 @@
 """Candidates for mitoses in H&E tissue: dark blobs. Also the region step that cuts one out.
 
 Haematoxylin absorbs red and eosin hardly does, so condensed chromatin is darkest in that channel.
-Sizes are in pixels, and suit 0.25 to 0.5 µm per pixel.
+Sizes are in pixels of RESOLUTION, to which an image is brought if its own is known.
 """
 
 import weakref
@@ -12,6 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from cellmorph_cli.arrays import Bytes, Flags, Floats
+from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.distance import depth
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS
@@ -20,9 +21,12 @@ from cellmorph_cli.imaging.tissue import FAINTEST, NEIGHBOURS, TissuePatch, Tone
 
 VERSION = 1
 
+RESOLUTION = 0.25  # µm per pixel, as 40× scanners give
+COARSEST = 1.1
 DARKEST = 0.005  # the share of the pixels that a blob's darkest spot must be among
 SPOT_SPACING = 7  # pixels of the halved image
 REACH = 36  # from a patch's centre to its sides
+SURROUNDINGS = 2 / 3  # the quantile of a patch's red that stands for them
 GROWTH = 0.25  # a candidate's outline, on the way from its spot's red to its surroundings'
 OUTLINE = 0.35  # the same for the mask that descriptors read
 SMALLEST, LARGEST = 30, 3000  # areas
@@ -30,52 +34,61 @@ BAND = 8
 
 
 class Tile(NamedTuple):
+    size: tuple[int, int]
     rgb: Bytes  # mirrored outwards by REACH
-    spots: list[tuple[int, int]]  # x and y, darkest first
+    red: Floats  # halved and smoothed
     tones: Tones
 
     def around(self, x: int, y: int) -> Bytes:
         return np.ascontiguousarray(self.rgb[y : y + 2 * REACH + 1, x : x + 2 * REACH + 1])
 
 
-def find_blobs(image: Image.Image) -> list[Box]:
+def find_boxes(image: Image.Image, resolution: float | None) -> list[Box]:
     """The candidates, darkest first. Each is grown from a spot that no darker one has covered."""
-    tile, boxes = _tile(image), []
+    tile, boxes = _tile(image, resolution), []
     taken = np.zeros(tile.rgb.shape[:2], bool)
-    for x, y in tile.spots:
+    for x, y in _spots(tile.red):
         if taken[y + REACH, x + REACH]:
             continue
-        blob = grow(_red(tile.around(x, y)), (REACH, REACH), GROWTH)
+        blob = _grow(_red(tile.around(x, y)), (REACH, REACH), GROWTH)
         taken[y : y + len(blob), x : x + len(blob)] |= blob
-        rows, columns = np.nonzero(blob)
-        rows, columns = rows + y - REACH, columns + x - REACH
-        real = (rows >= 0) & (rows < image.height) & (columns >= 0) & (columns < image.width)
-        if SMALLEST <= np.count_nonzero(real) <= LARGEST:
-            rows, columns = rows[real], columns[real]
-            left, top = int(columns.min()), int(rows.min())
-            boxes.append(Box(left, top, int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1))
+        points = np.argwhere(blob)[:, ::-1] + (x - REACH, y - REACH)
+        points = points[((points >= 0) & (points < tile.size)).all(axis=1)]
+        if SMALLEST <= len(points) <= LARGEST:
+            box = Box(*points.min(axis=0).tolist(), *(np.ptp(points, axis=0) + 1).tolist())
+            boxes.append(_rescaled(box, tile.size, image.size))
     return list(dict.fromkeys(boxes))
 
 
 def cut(image: Image.Image, box: Box | None, resolution: float | None) -> TissuePatch:
     """A square around the box's centre, with the blob of the box's darkest pixel as its mask."""
-    left, top, width, height = box or Box(0, 0, *image.size)
-    tile = _tile(image)
+    tile = _tile(image, resolution)
+    left, top, width, height = _rescaled(box or Box(0, 0, *image.size), image.size, tile.size)
     rgb = tile.around(left + width // 2, top + height // 2)
     red, offsets = _red(rgb), abs(np.arange(-REACH, REACH + 1))
     # The ellipse in the box, for a corner may hold a darker neighbour.
     boxed = np.hypot(offsets[:, None] / height, offsets / width) <= 0.5
     row, column = divmod(int(np.where(boxed, red, np.inf).argmin()), len(red))
-    blob = grow(red, (row, column), OUTLINE)
+    blob = _grow(red, (row, column), OUTLINE)
     mask = np.where(blob, NUCLEUS, CYTOPLASM * (depth(~blob) <= BAND)).astype(np.uint8)
-    clearance = min(left, top, image.width - left - width, image.height - top - height)
-    return TissuePatch(rgb, resolution, mask, tones=tile.tones, clearance=clearance)
+    clearance = min(left, top, tile.size[0] - left - width, tile.size[1] - top - height)
+    return TissuePatch(rgb, resolution and RESOLUTION, mask, tones=tile.tones, clearance=clearance)
 
 
-def grow(red: Floats, spot: tuple[int, int], share: float) -> Flags:
+def _spots(red: Floats) -> list[list[int]]:
+    """The x and y of the local minima among the DARKEST pixels, darkest first."""
+    dark, median = np.quantile(red, [DARKEST, 0.5])
+    lowest = (red == ndimage.minimum_filter(red, SPOT_SPACING)) & (red <= dark)
+    lowest &= red <= median - FAINTEST
+    return (2 * np.argwhere(lowest)[np.argsort(red[lowest], kind="stable"), ::-1]).tolist()
+
+
+def _grow(red: Floats, spot: tuple[int, int], share: float) -> Flags:
     """The pixels joined to `spot` that are less than `share` of the way to the surroundings."""
-    surroundings = np.partition(red[::2, ::2], 900, axis=None)[900]
-    parts = ndimage.label(red <= red[spot] + share * max(surroundings - red[spot], 0), NEIGHBOURS)[0]
+    sample = red[::2, ::2].ravel()
+    rank = int(SURROUNDINGS * len(sample))
+    contrast = max(np.partition(sample, rank)[rank] - red[spot], 0)
+    parts = ndimage.label(red <= red[spot] + share * contrast, NEIGHBOURS)[0]
     return parts == parts[spot]
 
 
@@ -83,27 +96,36 @@ def _red(rgb: Bytes) -> Floats:
     return blur(rgb[..., 0].astype(np.float32), 1.0)
 
 
-_latest: tuple[weakref.ref[Image.Image], Tile] | None = None
+def _rescaled(box: Box, old: tuple[int, int], new: tuple[int, int]) -> Box:
+    """The least box that covers it, in the same image at another size."""
+    left, top, right, bottom = box.corners
+    left, top = left * new[0] // old[0], top * new[1] // old[1]
+    right, bottom = -(-right * new[0] // old[0]), -(-bottom * new[1] // old[1])
+    return Box(left, top, right - left, bottom - top)
 
 
-def _tile(image: Image.Image) -> Tile:
+_latest: tuple[weakref.ref[Image.Image], float | None, Tile] | None = None
+
+
+def _tile(image: Image.Image, resolution: float | None) -> Tile:
     """Surveyed once for all the candidates of an image, which come one after another."""
     global _latest
     latest = _latest
-    if latest is None or latest[0]() is not image:
-        latest = _latest = weakref.ref(image), _survey(image)
-    return latest[1]
+    if latest is None or latest[0]() is not image or latest[1] != resolution:
+        latest = _latest = weakref.ref(image), resolution, _survey(image, resolution)
+    return latest[2]
 
 
-def _survey(image: Image.Image) -> Tile:
+def _survey(image: Image.Image, resolution: float | None) -> Tile:
+    if resolution:
+        if resolution > COARSEST:
+            raise CellmorphError(
+                f"{resolution:g} µm per pixel is too coarse to show a mitosis; "
+                f"give images of {COARSEST:g} or finer, or correct the resolution"
+            )
+        width, height = (max(1, round(side * resolution / RESOLUTION)) for side in image.size)
+        image = image.resize((width, height), Image.Resampling.BICUBIC)
     planes = [blur(np.asarray(band, np.float32), 1.0) for band in image.reduce(2).split()]
     counts = [np.bincount((p + 0.5).astype(np.uint8).ravel(), minlength=256) for p in planes]
-    red = planes[0]
-    dark, median = np.quantile(red, [DARKEST, 0.5])
-    lowest = (red == ndimage.minimum_filter(red, SPOT_SPACING)) & (red <= median - FAINTEST)
-    rows, columns = np.nonzero(lowest)
-    order = np.argsort(red[lowest], kind="stable")
-    levels = red[lowest][order]
-    spots = [(2 * int(columns[k]), 2 * int(rows[k])) for k in order[levels <= dark]]
     rgb = np.pad(np.asarray(image), ((REACH, REACH), (REACH, REACH), (0, 0)), "symmetric")
-    return Tile(rgb, spots, Tones(np.cumsum(counts, axis=1) / red.size, levels))
+    return Tile(image.size, rgb, planes[0], Tones(np.cumsum(counts, axis=1) / planes[0].size))

@@ -1,8 +1,11 @@
 """White balance: the colour of bare glass, and pixels relative to it."""
 
 import numpy as np
+from scipy import ndimage
 
 from cellmorph_cli.arrays import Array, Bytes, Floats
+
+UNLIT, DIM = 0.15, 0.45  # the brightest channel's share of the background's light
 
 
 def background(rgb: Array) -> Floats:
@@ -16,6 +19,20 @@ def background(rgb: Array) -> Floats:
     rank = len(green) * 19 // 20
     glass = pixels.compress(green >= 0.96 * np.partition(green, rank)[rank], axis=0)
     return np.maximum(np.sort(glass, axis=0)[len(glass) // 2], 1).astype(np.float32)
+
+
+def without_surround(rgb: Floats, white: Floats) -> Floats:
+    """Bare glass in place of the black around an eyepiece's field, which looks like a nucleus.
+
+    The lit field is convex, so if any of a picture lies outside it, a corner does.
+    """
+    corners = [0, 0, -1, -1], [0, -1, 0, -1]
+    unlit = (rgb[corners] < UNLIT * white).all(axis=1)
+    if not unlit.any():
+        return rgb
+    dim, _ = ndimage.label((rgb < DIM * white).all(axis=2))
+    surround = ndimage.binary_dilation(np.isin(dim, dim[corners][unlit]), iterations=2)
+    return np.where(surround[..., None], white, rgb)
 
 
 def balanced(rgb: Array, white: Floats) -> Bytes:

@@ -1,5 +1,6 @@
 """The white cells in a whole microscope field."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise, product
 
@@ -7,6 +8,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.imaging.balance import UNLIT, background
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.window import Window
 from cellmorph_cli.segmentation.regions import Regions, close_up
@@ -14,8 +17,13 @@ from cellmorph_cli.segmentation.view import View, check_resolution, look
 
 SEARCH_RESOLUTION = 0.55  # µm per sample
 TILE, TILE_MARGIN = 192, 32  # samples; the margin holds half of the largest cell
-RULER_SIDE, RULER_RATIO = 64, 1.5
+RULER_SIDE, RULER_RATIO, FINEST_STEP = 64, 1.5, 0.6
+RULER_TOLERANCE = 0.15  # of the logarithm of a reading
+THUMBNAIL = 96  # pixels a side
+BEST_COVER, COVER_TOLERANCE = 0.45, 0.25  # share of the glass under cells
 SMALLEST_CANDIDATE, SMALLEST_CELL, SMALLEST_NUCLEUS = 14.0, 22.0, 10.0  # µm²
+FAINTEST_NUCLEUS = -2.0  # log odds: a nucleus out of focus is doubtful, a platelet's hardly so
+SAME_CELL = 0.75  # share of a box that lies in a larger one
 THICKEST_HEAP = 2.5  # red cells
 LEAST_DIFFERENCE = 0.12  # of optical density
 LEAST_COLOUR = 0.05  # between two channels, as a share of the background's light
@@ -26,22 +34,51 @@ def measure_resolution(image: Image.Image) -> float | None:
     """µm per pixel of a field of unknown magnification; None if it shows no cell.
 
     The ruler is only right near the scales that it was trained on, so it is read at a ladder of
-    them. Where it is right, neighbouring rungs agree and see cells clearly.
+    them. Where it is right, rungs agree; wider ones and those that see cells clearly count more.
     """
-    readings: list[tuple[float | None, float]] = []
+    readings, weights = [], []
+    covered = _covered(image)
     step = max(min(image.size) / 32, 1.0)
-    while step >= 0.6 and (step >= 2 or len(readings) < 8):
-        view = look(image, Window.around(*Window.whole(image).centre, RULER_SIDE * step), step)
-        clear = np.mean(view.evidence.red > 2) + 0.1 * np.mean(view.evidence.cell > 2)
-        readings.append((view.resolution(), float(clear)))
+    while step >= FINEST_STEP:
+        view = look(image, _spot(image, covered, RULER_SIDE * step), step)
+        if reading := view.resolution():
+            clear = np.mean(view.evidence.red > 2) + 0.1 * np.mean(view.evidence.cell > 2)
+            readings.append(math.log(reading))
+            weights.append(math.sqrt(step * math.sqrt(clear)))
         step /= RULER_RATIO
-    best, resolution = 0.0, None
-    for (coarse, coarse_clear), (fine, fine_clear) in pairwise(readings):
-        if coarse and fine:
-            score = min(coarse_clear, fine_clear) * np.exp(-((np.log(coarse / fine) / 0.15) ** 2))
-            if score > best:
-                best, resolution = score, float(np.sqrt(coarse * fine))
-    return resolution
+    differences = np.subtract.outer(readings, readings) / RULER_TOLERANCE
+    support = np.outer(weights, weights) * np.exp(-np.square(differences))
+    np.fill_diagonal(support, 0)
+    if not support.any():
+        return None
+    best = support.sum(axis=1).argmax()
+    support[best, best] = support[best].max()
+    return math.exp(np.average(readings, weights=support[best]))
+
+
+def _thumbnail(image: Image.Image) -> Bytes:
+    return np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.NEAREST))
+
+
+def _covered(image: Image.Image) -> Floats:
+    """1 where the thumbnail shows something on the glass, else 0."""
+    small = _thumbnail(image)
+    return (small[..., 1] < 0.9 * background(small)[1]).astype(np.float32)
+
+
+def _spot(image: Image.Image, covered: Floats, side: float) -> Window:
+    """The window nearest the centre that is neither bare nor heaped with cells."""
+    sides = [min(math.ceil(THUMBNAIL * side / length), THUMBNAIL) for length in image.size[::-1]]
+    misfit = abs(ndimage.uniform_filter(covered, sides) - BEST_COVER)
+    places = (np.arange(THUMBNAIL) + 0.5) / THUMBNAIL
+    away = np.square(places - 0.5)
+    cost = np.maximum(misfit, COVER_TOLERANCE) + 0.1 * (away + away[:, None])
+    row, column = divmod(int(cost.argmin()), THUMBNAIL)
+    x, y = (
+        min(max(place * length, min(side, length) / 2), max(length - side / 2, length / 2))
+        for place, length in zip((places[column], places[row]), image.size, strict=True)
+    )
+    return Window.around(x, y, side)
 
 
 def _tiles(image: Image.Image, side: float) -> Iterator[Window]:
@@ -70,9 +107,10 @@ def find_cells(image: Image.Image, resolution: float) -> list[Window]:
     """
     step = SEARCH_RESOLUTION / resolution
     found: list[Window] = []
+    lamp = background(_thumbnail(image))
     for tile in _tiles(image, TILE * step):  # each has its own white, as lighting is uneven
         view = look(image, tile.grown(TILE_MARGIN * step), step)
-        if np.ptp(view.rgb / view.white, axis=2).max() < LEAST_COLOUR:  # nothing is stained
+        if (view.white < UNLIT * lamp).all():
             continue
         labels = view.cells()
         areas = np.bincount(labels.ravel()) * SEARCH_RESOLUTION**2
@@ -83,21 +121,30 @@ def find_cells(image: Image.Image, resolution: float) -> list[Window]:
             # Tiles may disagree on the centre of a cell at their border, so both claim it.
             if tile.grown(4 * step).holds(*rough.centre):
                 regions = close_up(image, rough, view.white, resolution)
-                cell = regions.extent
-                new = cell is not None and all(cell.overlap(other) < 0.5 for other in found)
-                if cell and new and _is_nucleated(regions, view, resolution):
-                    found.append(cell)
-    return sorted(found, key=lambda cell: (cell.top, cell.left))
+                if regions.extent and _is_nucleated(regions, view, resolution):
+                    found.append(regions.extent)
+    return sorted(_distinct(found), key=lambda cell: (cell.top, cell.left))
+
+
+def _distinct(cells: list[Window]) -> list[Window]:
+    """Without those that repeat a cell, or a part of one."""
+    kept: list[Window] = []
+    for cell in sorted(cells, key=lambda cell: -cell.area):
+        if not any(cell.meets(k) and cell.within(k).area > SAME_CELL * cell.area for k in kept):
+            kept.append(cell)
+    return kept
 
 
 def _is_nucleated(regions: Regions, search: View, resolution: float) -> bool:
     """Large enough, with a nucleus whose colour no heap of this field's red cells could have."""
     cell = regions.cell > 0
-    nucleus = cell & (regions.nucleus > 0)
+    nucleus = cell & (regions.nucleus > FAINTEST_NUCLEUS)
     area = (regions.view.step * resolution) ** 2
     if cell.sum() * area < SMALLEST_CELL or nucleus.sum() * area < SMALLEST_NUCLEUS:
         return False
     nuclear, red_cells = regions.view.density(nucleus), search.evidence.red > 0
+    if np.ptp(np.exp(-nuclear)) < LEAST_COLOUR:  # dirt, lettering, or a picture without stain
+        return False
     red = search.density(red_cells) if red_cells.any() else np.ones(3)
     layers = np.clip(nuclear @ red / (red @ red + 1e-9), 0, THICKEST_HEAP)
     return bool(np.linalg.norm(nuclear - layers * red) >= LEAST_DIFFERENCE)

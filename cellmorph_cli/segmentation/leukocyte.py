@@ -23,6 +23,7 @@ from cellmorph_cli.segmentation.view import View, check_resolution, look
 VERSION = 1
 
 OVERVIEW = 48  # samples a side
+SMALL_BOX, SURROUNDINGS = 100, 640  # stored pixels a side
 # Lengths in µm.
 OVERVIEW_SIDE = 36.0
 WIDEST_PORTRAIT = 50.0  # a wider picture is a field
@@ -103,6 +104,8 @@ def _survey(image: Image.Image, box: Window | None, resolution: float | None) ->
         side = min(side, max(image.size))
         return look(image, Window.around(*centre, side), side / OVERVIEW)
 
+    if box and not resolution and not _is_cellavision(image):
+        resolution = _around_small_box(image, box)
     if resolution:
         return overview(OVERVIEW_SIDE / resolution), resolution
     side: float = min(image.size)
@@ -117,6 +120,14 @@ def _survey(image: Image.Image, box: Window | None, resolution: float | None) ->
         view = overview(better)
         estimate = view.resolution() or estimate
     return view, estimate
+
+
+def _around_small_box(image: Image.Image, box: Window) -> float | None:
+    """A small box hints at no scale: it holds a cell at low power, or a part of one at high."""
+    if max(box.width, box.height) >= SMALL_BOX:
+        return None
+    near = Window.around(*box.centre, SURROUNDINGS).within(Window.whole(image))
+    return measure_resolution(image.crop(near.box.corners))
 
 
 def _is_cellavision(image: Image.Image) -> bool:

@@ -9,12 +9,13 @@ from scipy import ndimage
 from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS
 from cellmorph_cli.imaging.window import Window, resample
-from cellmorph_cli.segmentation.view import NEIGHBOURS, View, look
+from cellmorph_cli.segmentation.view import View, look
 
 SAMPLES = 64  # a side
 ROOM = 1.45  # the close-up's side over the cell's
 SMALLEST_SIDE = 12.0  # µm
 SPREAD = 3.0  # µm from a point, within which a cell counts as lying at it
+NEIGHBOURS = ndimage.generate_binary_structure(2, 1)
 
 
 class Regions(NamedTuple):

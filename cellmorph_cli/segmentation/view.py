@@ -8,14 +8,14 @@ from scipy import ndimage
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.imaging.balance import background
+from cellmorph_cli.imaging.balance import background, without_surround
+from cellmorph_cli.imaging.peaks import watershed
 from cellmorph_cli.imaging.window import Window, sample
 from cellmorph_cli.segmentation.network import Evidence, classify
 
-SMALLEST_CORE = 0.04  # of the largest in its blob; a smaller one is no cell of its own
+SUREST_CORE, SHALLOWEST_VALLEY = 6.0, 2.5  # log odds
 LEAST_STAIN = 0.03  # share of green light absorbed, below which a pixel is glass
 COARSEST = 2.0  # µm per pixel
-NEIGHBOURS = ndimage.generate_binary_structure(2, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +27,10 @@ class View:
     evidence: Evidence
 
     def cells(self) -> Integers:
-        """A number from 1 for each cell. Touching cells part midway between their cores."""
-        inside = self.evidence.cell > 0
-        labels, count = ndimage.label(inside, NEIGHBOURS)
-        cores, core_count = ndimage.label(inside & (self.evidence.core > 0), NEIGHBOURS)
-        if core_count < 2:
-            return labels
-        sizes, blob_of = np.bincount(cores.ravel()), np.zeros(core_count + 1, int)
-        blob_of[cores] = labels
-        blob_of[0] = 0
-        places = ndimage.find_objects(labels)
-        for blob in np.flatnonzero(np.bincount(blob_of[1:]) > 1):
-            place, own = places[blob - 1], blob_of == blob
-            own &= sizes >= SMALLEST_CORE * sizes[own].max()
-            nearest = ndimage.distance_transform_edt(
-                ~own[cores[place]], return_distances=False, return_indices=True
-            )
-            shared = labels[place] == blob
-            labels[place][shared] = count + cores[place][tuple(nearest)][shared]
-        return labels
+        """A number from 1 for each cell. Touching cells part at the valley between their cores."""
+        # Upsampling leaves a chequer pattern in the odds, and large ones vary without meaning.
+        cores = np.minimum(ndimage.gaussian_filter(self.evidence.core, 0.9), SUREST_CORE)
+        return watershed(cores, self.evidence.cell > 0, SHALLOWEST_VALLEY)
 
     def cell_at(self, x: float, y: float, spread: float) -> Flags | None:
         """The cell that best covers a point, by Σ 1 / (1 + (distance / spread)²)² / ∛area.
@@ -98,4 +83,5 @@ def look(image: Image.Image, window: Window, step: float, white: Floats | None =
     window = window.within(Window.whole(image))
     rgb = sample(image, window, step)
     white = background(rgb) if white is None else white
+    rgb = without_surround(rgb, white)
     return View(window, step, rgb, white, classify(rgb, white))

@@ -86,13 +86,22 @@ def _folds(ctx: click.Context, option: click.Parameter, text: str) -> int | str:
 @click.option("--merge", multiple=True, metavar="A,B=C", help="Train classes A and B as C.")
 @click.option("--drop", multiple=True, metavar="A,B", help="Leave these classes out.")
 @click.option(
-    "--learner", metavar="NAME", help="svm (the default), ensemble, two-stage, rvm or elm."
+    "--learner",
+    metavar="NAME",
+    help="svm, network, ensemble, two-stage, rvm or elm.  [default: network for the blood "
+    "preset unless an option of the SVM is given, else svm]",
 )
 @click.option(
     "--select",
     type=click.IntRange(min=1),
     metavar="N",
     help="Use only the best N features, chosen inside each fold.",
+)
+@click.option(
+    "--adapt",
+    type=click.Path(readable=False),
+    metavar="MODEL",
+    help="Add these cells to what this model, or `builtin`, already knows.",
 )
 @click.option("--set", multiple=True, metavar="NAME=VALUE", help="Change a setting of the learner.")
 @click.option(
@@ -147,10 +156,13 @@ def train(
         raise click.UsageError("--repeats does not apply to -f loo, which has only one split")
     elif (predictions or report) and given["folds"] == 1:
         raise click.UsageError(f"--{'report' if report else 'predictions'} needs -f N or -l MODEL")
-    else:
+    elif not given["adapt"]:  # whose model says which settings there are
         make_trainer(given)  # wrong usage is reported before any file is read
     use_threads(jobs)
-    check_outputs([output, predictions, report], [data, None if load == output else load])
+    check_outputs(
+        [output, predictions, report],
+        [data, *(path for path in (load, given["adapt"]) if path != output)],
+    )
     if output:
         check_replaceable(output)
     if report:
@@ -208,11 +220,10 @@ def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: b
     from cellmorph_cli.commands.train_settings import make_problem, make_trainer
     from cellmorph_cli.pipeline.assessment import Assessment, fitted_figures
     from cellmorph_cli.pipeline.protocols import Validation
-    from cellmorph_cli.pipeline.training import TrainingSet
 
     trainer = make_trainer(given, features)
     problem = make_problem(given["problem"], given["merge"], given["drop"], features)
-    data, model = TrainingSet.read(features, problem), None
+    data, model = trainer.read(features, problem), None
     validation = Validation(trainer, data, confidences)
     if given["folds"] == LEAVE_ONE_OUT:
         figures, assessment = validation.leaving_one_out()

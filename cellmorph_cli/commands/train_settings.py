@@ -10,10 +10,15 @@ from cellmorph_cli.cells.cell import class_names
 from cellmorph_cli.cells.classes import BY_NUMBER, parse_class, whole_number
 from cellmorph_cli.commands.output import aligned
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.examples import Learner
 from cellmorph_cli.learn.kernels import KINDS, Kernel
 from cellmorph_cli.learn.learners import Options, assemble, settings_of
+from cellmorph_cli.learn.network import Network
+from cellmorph_cli.learn.svm import Svm
+from cellmorph_cli.learn.threshold import Thresholded
+from cellmorph_cli.pipeline.adaptation import Adapter, Parent
 from cellmorph_cli.pipeline.features import Features
-from cellmorph_cli.pipeline.presets import TRAINING
+from cellmorph_cli.pipeline.presets import LEARNER_OF, SOUGHT, TRAINING
 from cellmorph_cli.pipeline.problems import PROBLEMS, Problem
 from cellmorph_cli.pipeline.training import Trainer
 
@@ -30,6 +35,7 @@ def kernel_table() -> str:
 
 def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> Trainer:
     """`features` bring their preset's own defaults, for the learner that the preset expects."""
+    parent = Parent.load(given["adapt"], features) if given["adapt"] and features else None
     try:
         name = _kernel_name(given["kernel"])
         stated = name or given["parameter"] is not None
@@ -41,7 +47,13 @@ def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> 
             given["class_weight"] == "balanced",
             given["select"],
         )
-        trainer = Trainer(assemble(options), {})
+        unstated = not given["learner"] and replace(options, balanced=False) == Options()
+        if unstated:
+            options = replace(options, learner=_default_learner(given["set"], features))
+        trainer = Trainer(_with_threshold(assemble(options), given["set"], features), {})
+        if parent:
+            continued = parent.continued(options.balanced) if unstated else None
+            trainer = Adapter(continued or trainer.learner, {}, parent, bool(continued))
         types = settings_of(trainer.judge())
         settings = {"seed": given["seed"] or 0} | dict(_setting(s, types) for s in given["set"])
         if features and features.recipe and name in (None, Kernel.name):
@@ -53,6 +65,23 @@ def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> 
     except CellmorphError as error:
         raise click.UsageError(str(error)) from None
     return trainer
+
+
+def _default_learner(sets: Sequence[str], features: Features | None) -> str:
+    """The learner that a setting belongs to, else the one that suits the preset."""
+    named = {text.partition("=")[0] for text in sets} - {"seed"}
+    for name, learner in (("svm", Svm()), ("network", Network())):
+        if named & settings_of(learner).keys():
+            return name
+    preset = features.recipe.preset if features and features.recipe else ""
+    return LEARNER_OF.get(preset, "svm")
+
+
+def _with_threshold(learner: Learner, sets: Sequence[str], features: Features | None) -> Learner:
+    """Where the preset seeks a rare class, or a setting of the threshold is given."""
+    sought = SOUGHT.get(features.recipe.preset) if features and features.recipe else None
+    asked = any(text.startswith(("sought", "threshold")) for text in sets)
+    return Thresholded(learner, sought) if sought is not None or asked else learner
 
 
 def make_problem(

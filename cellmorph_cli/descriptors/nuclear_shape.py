@@ -1,28 +1,24 @@
 """The form of the nucleus: round, indented, a band, or lobes joined by threads.
 
-Everything is measured twice: on the nucleus as segmented, and on its dense core, in which lobes
-that touch come apart. Lengths are shares of the radius of a disc with the nucleus's area.
+Lengths are shares of the radius of a disc with the nucleus's area.
 """
 
 import numpy as np
 
-from cellmorph_cli.arrays import Flags, Floats
+from cellmorph_cli.arrays import Floats
 from cellmorph_cli.imaging.distance import convex_hull, depth
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.peaks import AREA, SADDLE, SUMMIT, peaks
 from cellmorph_cli.imaging.regions import bounds, regions
-from cellmorph_cli.imaging.smoothing import blur
-from cellmorph_cli.imaging.stain import normalised
 from cellmorph_cli.imaging.statistics import MOMENTS, moments, perimeter, quantiles
 
 VERSION = 1
 LOBES, BAYS = 4, 3
 SHARES = np.array([0.25, 0.5, 0.75, 0.9, 1.0])
-CORE_DENSITY, CORE_BLUR = 0.85, 0.2  # of the chromatin's mean; µm
 
 
 def names() -> list[str]:
-    form = [
+    return [
         "solidity",
         "roundness",
         "convexity",
@@ -32,30 +28,22 @@ def names() -> list[str]:
         *(f"bay{n}_{x}" for x in ("depth", "area") for n in range(1, BAYS + 1)),
         "indentation",
     ]
-    return ["core_share", *form, *(f"core_{name}" for name in form)]
 
 
 def describe(patch: Patch) -> Floats:
-    parts = patch.derive(regions)
-    window = bounds(parts.nucleus, 3)
-    nucleus = parts.nucleus[window].copy()
-    density = blur(patch.derive(normalised).planes[0][window].copy(), CORE_BLUR / parts.pixel)
-    core = nucleus & (density > CORE_DENSITY)
-    share = np.count_nonzero(core) / max(np.count_nonzero(nucleus), 1)
-    return np.concatenate([[share], _form(nucleus), _form(core)])
-
-
-def _form(mask: Flags) -> Floats:
-    """Lobes are the hills of the depth inside the mask; bays those of the depth inside its hull.
+    """Lobes are the hills of the depth in the nucleus; bays those of the depth in its hull.
 
     A lobe's rise is its half-width less that of the bridge to a wider lobe, and its waist the
     same as a share of the half-width: 0 for a band of even width, 1 for a lobe on a thread.
     """
+    parts = patch.derive(regions)
+    window = bounds(parts.nucleus, 2)
+    mask = parts.nucleus[window].copy()
     shape = moments(mask)
     area = max(shape[0], 1)
     radius = np.sqrt(area / np.pi)
     hull = convex_hull(mask)
-    inside = depth(mask)
+    inside = parts.nuclear_depth[window] / np.float32(parts.pixel)
     outline = max(perimeter(mask), 1)
     depths = quantiles(inside[mask], SHARES)
     lobes = peaks(inside, mask, LOBES)[1:]

@@ -46,6 +46,6 @@ def describe(patch: Patch) -> Floats:
         means = choice @ pixels.T / choice.sum(axis=1, keepdims=True)
         hues = means[:, 1:] / (means[:, :1] + FAINT)
         values += [spread.ravel(), hues.ravel()]
-    values.append(hues[1] + stain.hue * means[1, 0] / (means[1, 0] + FAINT))
+    values.append(hues[1] + stain.hue / stain.saturation * means[1, 0] / (means[1, 0] + FAINT))
     values.append(quantiles(stain.planes[0][parts.cell], SHARES))
     return np.concatenate(values)

@@ -14,7 +14,6 @@ SCALES = (0.0, 0.12, 0.24, 0.48, 0.96)  # µm: the Gaussians whose differences a
 STATISTICS = (
     *("contrast", "sparseness", "skew", "dark_share", "slope"),
     *("dark_spots", "pale_spots", "dark_lines", "pale_lines"),
-    *("blue_contrast", "blue_with_density", "purple_with_density"),
 )
 NOISE = 0.002  # contrasts below this share of the chromatin's density are all alike
 
@@ -29,32 +28,28 @@ def names() -> list[str]:
 
 
 def describe(patch: Patch) -> Floats:
-    """The whole cell is a region too, because a basophil's granules hide its nuclear outline."""
-    parts, planes = patch.derive(regions), patch.derive(normalised).planes
+    """Of density alone: fine detail in the hues tells more about the camera than the cell.
+
+    The whole cell is a region too, because a basophil's granules hide its nuclear outline.
+    """
+    parts, density = patch.derive(regions), patch.derive(normalised).planes[0]
     steps = np.sqrt(np.diff(np.square(SCALES))) / parts.pixel
     values = []
     for region in (parts.chromatin, parts.cytoplasm, parts.cell_depth > MARGIN):
-        rows, columns = bounds(region, 2)
-        inside = region[rows, columns].copy()
-        fine = _isolate(planes[:, rows, columns].copy(), inside)
+        window = bounds(region, 2)
+        inside = region[window].copy()
+        # Departures from the region's mean, and 0 outside it, so that its outline is no texture.
+        fine = density[window] * inside
+        fine -= inside * np.float32(fine.sum() / max(np.count_nonzero(inside), 1))
         for step in steps:
-            coarse = tuple(blur(plane, step) for plane in fine)
+            coarse = blur(fine, step)
             values.append(_band(fine, coarse, inside))
             fine = coarse
     return np.concatenate(values)
 
 
-def _isolate(planes: Floats, inside: Flags) -> tuple[Floats, ...]:
-    """Departures from the region's mean, and 0 outside it, so that its outline is no texture."""
-    weight = inside.astype(np.float32)
-    means = planes.reshape(3, -1) @ weight.ravel() / max(weight.sum(), 1)
-    planes -= means[:, None, None]
-    planes *= weight
-    return tuple(planes)
-
-
 @jit
-def _band(fine: tuple[Floats, ...], coarse: tuple[Floats, ...], inside: Flags) -> Floats:
+def _band(fine: Floats, coarse: Floats, inside: Flags) -> Floats:
     """STATISTICS of b = fine − coarse over a region.
 
     Spots and lines are shares of the curvature of the coarse density: with Hessian eigenvalues
@@ -64,24 +59,17 @@ def _band(fine: tuple[Floats, ...], coarse: tuple[Floats, ...], inside: Flags) -
     zero, half = np.float32(0), np.float32(0.5)
     count = absolute = square = cube = dark = slope = zero
     dark_spots = pale_spots = dark_lines = pale_lines = curvature = zero
-    blue_square = blue_product = purple_product = zero
     for y in range(1, height - 1):
-        above, row, below = coarse[0][y - 1], coarse[0][y], coarse[0][y + 1]
-        sharp, chosen = fine[0][y], inside[y]
-        sharp_blue, soft_blue = fine[1][y], coarse[1][y]
-        sharp_purple, soft_purple = fine[2][y], coarse[2][y]
+        above, row, below = coarse[y - 1], coarse[y], coarse[y + 1]
+        sharp, chosen = fine[y], inside[y]
         for x in range(width - 2):
             weight = np.float32(chosen[x + 1])
             band = weight * (sharp[x + 1] - row[x + 1])
-            blue = weight * (sharp_blue[x + 1] - soft_blue[x + 1])
             count += weight
             absolute += abs(band)
             square += band * band
             cube += band * band * band
             dark += np.float32(band > np.float32(1e-5))
-            blue_square += blue * blue
-            blue_product += blue * band
-            purple_product += (sharp_purple[x + 1] - soft_purple[x + 1]) * band
             dx, dy = row[x + 2] - row[x], below[x + 1] - above[x + 1]
             slope += weight * np.sqrt(dx * dx + dy * dy)
             xx = row[x] + row[x + 2] - row[x + 1] - row[x + 1]
@@ -95,18 +83,15 @@ def _band(fine: tuple[Floats, ...], coarse: tuple[Floats, ...], inside: Flags) -
             pale_spots += max(mean - split, zero)
             dark_lines += line if mean < zero else zero
             pale_lines += line if mean > zero else zero
-    result = np.empty(12)
+    result = np.empty(9)
     pixels = max(count, 1.0)
     contrast = np.sqrt(square / pixels) + NOISE
-    energy = pixels * contrast * contrast
     curved = curvature + 1e-4 * pixels
     result[0] = np.log(contrast)
     result[1] = absolute / pixels / contrast
-    result[2] = np.arcsinh(cube / energy / contrast)
+    result[2] = np.arcsinh(cube / pixels / contrast**3)
     result[3] = dark / pixels
     result[4] = np.log(slope / pixels + NOISE)
     result[5], result[6] = dark_spots / curved, pale_spots / curved
     result[7], result[8] = 2 * dark_lines / curved, 2 * pale_lines / curved
-    result[9] = np.log(np.sqrt(blue_square / pixels) + NOISE)
-    result[10], result[11] = blue_product / energy, purple_product / energy
     return result

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Bytes
 
 Derived = TypeVar("Derived")
 
@@ -18,7 +18,6 @@ class Patch:
     rgb: Bytes  # height × width × 3, C-contiguous
     resolution: float | None = None  # µm per pixel
     mask: Bytes | None = None  # BACKGROUND, CYTOPLASM or NUCLEUS for each pixel
-    red_cells: Floats | None = None  # their RGB, balanced like `rgb`; None if none is in view
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def derive(self, function: Callable[["Patch"], Derived]) -> Derived:

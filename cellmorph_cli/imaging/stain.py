@@ -2,7 +2,8 @@
 
 By the Beer-Lambert law optical density is proportional to the amount of dye, so a stronger stain
 or a thicker smear multiplies it. Dividing by the nucleus's density removes that factor, and
-subtracting the nucleus's hue removes most of what differs between stains and cameras.
+subtracting the nucleus's hue removes most of what differs between stains. What is left of the hues
+is divided by the nucleus's saturation, which differs between cameras.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from cellmorph_cli.imaging.regions import regions
 
 # Stray light, in grey levels. It keeps a channel that a scanner clips to black from dominating.
 FLARE = 32.0
-FAINTEST_NUCLEUS = 0.05
+FAINTEST_NUCLEUS, GREYEST_NUCLEUS = 0.05, 0.3
 
 # Rows: density (the channels' mean), blueness (against orange) and purpleness (against green).
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 3, 2 / 3, -1 / 3]])
@@ -47,6 +48,7 @@ class Stain:
     planes: Floats  # CHANNELS × height × width
     strength: float  # the chromatin's optical density
     hue: Floats  # the chromatin's blueness and purpleness per unit of density
+    saturation: float  # the length of `hue`
 
 
 def normalised(patch: Patch) -> Stain:
@@ -58,4 +60,6 @@ def normalised(patch: Patch) -> Stain:
     hue = reference[1:] / strength
     planes /= strength
     planes[1:] -= hue[:, None, None] * planes[0]
-    return Stain(planes, strength, hue)
+    saturation = max(float(np.hypot(*hue)), GREYEST_NUCLEUS)
+    planes[1:] /= saturation
+    return Stain(planes, strength, hue, saturation)

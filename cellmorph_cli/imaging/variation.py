@@ -21,20 +21,21 @@ from cellmorph_cli.imaging.warp import sample
 VERSION = 1
 
 # The range of chromatin over Romanowsky stains and cameras: log density, blueness, purpleness.
-NUCLEAR_STAINS = (np.log(0.22), 0.0, 0.45), (np.log(1.25), 0.58, 1.15)
+NUCLEAR_STAINS = (np.log(0.18), 0.0, 0.45), (np.log(1.25), 0.58, 1.15)
 # Shares of remote cells: cut by the edge of the field, and dried small in a thick part of the film.
 CUT_OFF, SHRUNKEN = 0.06, 0.2
 
 
-def vary(patch: Patch, rng: Generator, variant: int) -> Patch:
+def vary(patch: Patch, rng: Generator, variant: int, reach: float = 1.0) -> Patch:
     parts = patch.derive(regions)
     if not parts.cell.any():
         return patch
-    remoteness = min(rng.uniform(0, 1.5), 1.0)
+    remoteness = reach * min(rng.uniform(0, 1.5), 1.0)
     shrinkage = rng.random() * (rng.random() < SHRUNKEN * remoteness)
     # The same microscope model may well be used with a remote stain, but seldom the reverse.
     optics = remoteness * min(rng.uniform(0, 2.5), 1.0)
     dyes = _restain(patch, rng, remoteness, shrinkage)
+    dyes *= _dome(parts, rng, optics)
     layers = np.concatenate([dyes, [parts.cell, parts.nucleus]], dtype=np.float32)
     layers = _respread(layers, parts, rng, remoteness, shrinkage)
     softness = optics * rng.uniform(-0.1, 0.33) / parts.pixel
@@ -64,28 +65,39 @@ def _restain(patch: Patch, rng: Generator, remoteness: float, shrinkage: float) 
         mean = stain.planes.reshape(3, -1).compress(region.ravel(), axis=1).mean(axis=1)
         planes += (pattern - 1) * weight * (planes - mean[:, None, None])
 
-    # A tone curve that keeps glass at 0 and chromatin at 1, and one that knows the outlines.
-    pale = factor(-0.2, 0.45) * (1 + shrinkage)
-    density = planes[0].clip(0, 1)
-    planes *= pale / (1 + (pale - 1) * density) * (1 + (factor(0, 0.12) - 1) * cytoplasm)
-
-    mixing = factor(-0.1, 0.3) * (np.eye(2) + remoteness * rng.normal(0, 0.2, (2, 2)))
-    planes[1:] = np.tensordot(mixing.astype(np.float32), planes[1:], 1)
     own = np.array([np.log(stain.strength), *stain.hue])
-    target = rng.uniform(*NUCLEAR_STAINS)
-    target[0] = max(target[0], rng.uniform(*NUCLEAR_STAINS)[0])  # weak stains are the rarer
-    shift = remoteness * (target - own)
-    # Cytoplasm follows the nucleus's change of hue only in part, and a channel that saturates
-    # gives dense chromatin a hue of its own.
-    follows = rng.uniform((0.4, 0.0), (1.1, 1.0 if shift[2] > 0 else 0.45)) * shift[1:]
+    shift = remoteness * (rng.uniform(*NUCLEAR_STAINS) - own)
+
+    # A tone curve that keeps glass at 0 and chromatin at 1, and one that knows the outlines.
+    # A weak stain leaves the nucleus less far ahead of the cytoplasm.
+    pale = factor(-0.3, 0.42) * (1 + shrinkage) * float(np.exp(-0.4 * shift[0]))
+    density = planes[0].clip(0, 1)
+    planes *= pale / (1 + (pale - 1) * density) * (1 + (factor(0, 0.15) - 1) * cytoplasm)
+
+    # Part of the nucleus's change is the camera's saturation, which scales every hue. Cytoplasm
+    # follows the rest only in part, and a channel that clips gives dense chromatin its own hue.
+    vivid = (np.hypot(*(own + shift)[1:]) / stain.saturation) ** rng.uniform(0, 1.2)
+    mixing = factor(0, 0.3) * (np.eye(2) + remoteness * rng.normal(0, 0.2, (2, 2)))
+    planes[1:] = np.tensordot(np.float32(vivid * stain.saturation * mixing), planes[1:], 1)
+    dark_hues = own[1:] + shift[1:]
+    pale_hues = vivid * own[1:]
+    pale_hues += rng.uniform((0.4, 0.0), (1.1, 0.7)) * (dark_hues - pale_hues)
     nuclear = 0.5 * (density * density + nucleus)
     excess = nucleus * (planes[0] - 1)
     for channel, bend in ((1, offset(0.15)), (2, offset(0.35) - 0.15 * remoteness)):
-        pale_hue = float(own[channel] + follows[channel - 1] + offset(0.05))
-        dark_hue = float(own[channel] + shift[channel])
+        pale_hue = float(pale_hues[channel - 1] + offset(0.06))
+        dark_hue = float(dark_hues[channel - 1])
         planes[channel] += planes[0] * (pale_hue + (dark_hue - pale_hue) * nuclear) + bend * excess
         planes[channel] += offset(0.012)  # an error of white balance
     return planes * float(np.exp(own[0] + shift[0] + rng.normal(0, 0.04)))
+
+
+def _dome(parts: Regions, rng: Generator, optics: float) -> Floats:
+    """Without edge enhancement a nucleus, and a cell, look thickest in the middle."""
+    nuclear, whole = optics * rng.uniform(-0.05, 0.4, 2)
+    edge = np.exp(parts.nuclear_depth / -rng.uniform(0.5, 2.0)) * parts.nucleus
+    thinning = float(nuclear) * (edge - 0.4 * parts.nucleus)
+    return 1 - thinning - float(whole) * np.exp(parts.cell_depth / -rng.uniform(0.5, 1.5))
 
 
 def _respread(
@@ -135,7 +147,7 @@ def _refocus(dyes: Floats, softness: float, pixel: float, rng: Generator, optics
     result = np.array([blur(dyes[0], abs(softness)), blur(dyes[1], bleed), blur(dyes[2], bleed)])
     if softness < 0:
         result[0] = 2 * dyes[0] - result[0]
-    haze, reach = optics * rng.uniform(-0.15, 0.8), rng.uniform(0.35, 0.8) / pixel
+    haze, reach = optics * rng.uniform(-0.15, 0.7), rng.uniform(0.35, 0.8) / pixel
     for plane in result:
         plane += haze * (blur(plane, reach) - plane)
     edges = np.gradient(result[0], axis=int(rng.integers(2)))
@@ -157,9 +169,9 @@ def _redraw(
     noise *= remoteness / max(float(noise.std()), 1e-6)
 
     def redrawn(layer: Floats, sigma: float, error: float) -> Floats:
-        level = 0.5 + remoteness * rng.normal(0, 0.1) + rng.uniform(0, error) * noise
-        return blur(layer, sigma) > level.clip(0.1, 0.9)
+        level = 0.5 + remoteness * rng.normal(-0.08, 0.15) + rng.uniform(0, error) * noise
+        return blur(layer, sigma) > level.clip(0.07, 0.85)
 
     in_cell = redrawn(cell, 0.5 + remoteness * rng.uniform(0, 0.6) / pixel, 0.25)
-    in_nucleus = redrawn(nucleus, 0.5 + max(softness, 0) * rng.uniform(0.3, 1.3), 0.1)
+    in_nucleus = redrawn(nucleus, 0.5 + (remoteness + max(softness, 0)) * rng.uniform(0.2, 1), 0.1)
     return np.where(in_nucleus, NUCLEUS, CYTOPLASM * in_cell).astype(np.uint8)

@@ -64,10 +64,15 @@ class Calibrated:
     seed: int = 0
 
     def fit(self, examples: Examples) -> "CalibratedClassifier":
+        return self.fit_with_held_out(examples)[0]
+
+    def fit_with_held_out(self, examples: Examples) -> tuple["CalibratedClassifier", Floats]:
+        """Also the probabilities of the cells that the inner folds held out."""
         tests = inner_tests(examples, self.calibration_folds, self.seed)
         rows, scores = held_out_scores(self.inner, examples, tests)
         truth = np.searchsorted(np.unique(examples.labels), examples.labels[rows])
-        return CalibratedClassifier(self.inner.fit(examples), fit_sharpness(scores, truth))
+        sharpness = fit_sharpness(scores, truth)
+        return CalibratedClassifier(self.inner.fit(examples), sharpness), softmax(scores, sharpness)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,9 @@ from cellmorph_cli.errors import CellmorphError
 # matrix of local vectors a row. Either way, `block[rows]` picks rows.
 Blocks = Mapping[str, Array]
 
+# The label of examples of what is none of the classes. No file can hold it, and it sorts first.
+OTHER = -(2**63)
+
 
 def is_local(block: Array) -> bool:
     return block.dtype == object

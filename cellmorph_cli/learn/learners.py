@@ -23,6 +23,7 @@ LEARNERS = {
     "two-stage": "learn.two_stage:TwoStage",
     "rvm": "learn.rvm:Rvm",
     "elm": "learn.elm:Elm",
+    "network": "learn.network:Network",
 }
 
 

@@ -4,8 +4,10 @@ Varied copies multiply the rows tenfold. An SVM's time and size grow with them; 
 does not, and it learns which combinations of descriptors the variation leaves alone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,17 @@ from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map
 
 BATCH = 256
-FEWEST_STEPS = 400
 WIDEST_INPUT = 5.0  # standard deviations; one wild feature must not decide alone
 
 Layers = list[Floats]  # each is (inputs + 1) × outputs, with the biases in the last row
+
+
+class _Rows(NamedTuple):
+    x: Floats
+    labels: Integers  # counted from 0
+    weights: Floats
+    displacements: Floats  # how far variation moved each row, against the average
+    unsteadiness: Floats  # how far it moves each column
 
 
 @dataclass(frozen=True)
@@ -27,50 +36,54 @@ class Network:
 
     width: int = 256
     members: int = 3
-    epochs: int = 20
+    effort: float = 18.0  # steps, over the square root of the number of rows
     rate: float = 3e-3
     decay: float = 0.1
     dropout: float = 0.15  # of the inputs
+    jitter: float = 1.0  # noise on a varied copy, in units of how far each feature tends to vary
     smoothing: float = 0.02  # the share of each label that is spread over all classes
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.width, self.members, self.epochs) < 1 or not 0 < self.rate < 1:
-            raise CellmorphError("width, members and epochs are at least 1; rate is within 0 to 1")
+        if min(self.width, self.members, self.effort) < 1 or not 0 < self.rate < 1:
+            raise CellmorphError("width, members and effort are at least 1; rate is within 0 to 1")
         if not all(0 <= share < 1 for share in (self.decay, self.dropout, self.smoothing)):
             raise CellmorphError("decay, dropout and smoothing are at least 0 and below 1")
 
-    def fit(self, examples: Examples) -> "NetworkClassifier":
+    def fit(
+        self, examples: Examples, start: "NetworkClassifier | None" = None
+    ) -> "NetworkClassifier":
+        """From random weights, or onwards from `start`, all of whose classes have examples."""
         x = _inputs(examples.blocks)
         classes, labels = np.unique(examples.labels, return_inverse=True)
+        rows = _Rows(x, labels, examples.weights, *_displacements(x, examples))
         sizes = x.shape[1], self.width, (self.width + 1) // 2, len(classes)
 
         def member(number: int) -> Layers:
             rng = np.random.default_rng([self.seed, number])
-            layers = [
-                np.float32(1 / np.sqrt(m + 1)) * rng.standard_normal((m + 1, n), np.float32)
-                for m, n in pairwise(sizes)
-            ]
-            self._descend(layers, x, labels, examples.weights, rng)
+            layers = start.widened(number, classes) if start else _random_layers(sizes, rng)
+            self._descend(layers, rows, rng)
             return layers
 
-        return NetworkClassifier(classes, parallel_map(member, range(self.members)))
+        count = len(start.members) if start else self.members
+        return NetworkClassifier(classes, parallel_map(member, range(count)))
 
-    def _descend(
-        self, layers: Layers, x: Floats, labels: Integers, weights: Floats, rng: np.random.Generator
-    ) -> None:
+    def _descend(self, layers: Layers, rows: _Rows, rng: np.random.Generator) -> None:
         """Rows are drawn in proportion to their weights."""
-        steps = max(self.epochs * len(x) // BATCH, FEWEST_STEPS)
+        steps, size = int(self.effort * len(rows.x) ** 0.5), min(BATCH, 2 * len(rows.x))
         count = layers[-1].shape[1]
         targets = np.eye(count, dtype=np.float32) * (1 - self.smoothing) + self.smoothing / count
-        keep = (rng.random((16 * BATCH, x.shape[1])) >= self.dropout) / np.float32(1 - self.dropout)
+        # Drawing noise costs more than a step, so each step takes a window of one stock.
+        shape = 16 * size, rows.x.shape[1]
+        noise = rng.standard_normal(shape, np.float32) * rows.unsteadiness * self.jitter
+        keep = (rng.random(shape) >= self.dropout) / np.float32(1 - self.dropout)
         means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-        batches = rng.choice(len(x), (steps, BATCH), p=weights / weights.sum())
-        for step, rows in enumerate(batches, 1):
-            first = rng.integers(15 * BATCH)
-            changes = gradients(
-                layers, x[rows] * keep[first : first + BATCH], targets[labels[rows]]
-            )
+        batches = rng.choice(len(rows.x), (steps, size), p=rows.weights / rows.weights.sum())
+        for step, batch in enumerate(batches, 1):
+            first, second = rng.integers(15 * size, size=2)
+            x = rows.x[batch] + rows.displacements[batch, None] * noise[first : first + size]
+            x *= keep[second : second + size]
+            changes = gradients(layers, x, targets[rows.labels[batch]])
             rate = self.rate * min(10 * step / steps, (1 - step / (steps + 1)) / 0.9)
             stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             for layer, change, mean, square in zip(layers, changes, means, squares, strict=True):
@@ -79,6 +92,21 @@ class Network:
                 square += 0.01 * (change * change + 1e-16 - square)
                 layer *= 1 - rate * self.decay
                 layer -= stride * mean / np.sqrt(square)
+
+
+def _random_layers(sizes: Sequence[int], rng: np.random.Generator) -> Layers:
+    return [
+        np.float32(1 / np.sqrt(m + 1)) * rng.standard_normal((m + 1, n), np.float32)
+        for m, n in pairwise(sizes)
+    ]
+
+
+def _displacements(x: Floats, examples: Examples) -> tuple[Floats, Floats]:
+    """The root mean square by which rows, and columns, differ from their cell's first row."""
+    _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
+    squares = np.square(x - x[firsts[cells]])
+    by_row, by_column = squares.mean(axis=1), squares.mean(axis=0)
+    return np.sqrt(by_row / max(float(by_row.mean()), 1e-9)), np.sqrt(by_column)
 
 
 def _inputs(blocks: Blocks) -> Floats:
@@ -112,8 +140,12 @@ class NetworkClassifier:
     classes: Integers
     members: list[Layers]
 
-    def __str__(self) -> str:
-        return f"{len(self.members)} networks of width {self.members[0][0].shape[1]}"
+    def widened(self, member: int, classes: Integers) -> Layers:
+        """A copy of a member, with an output that starts neutral for each class that is new."""
+        *hidden, last = self.members[member]
+        outputs = np.repeat(last.mean(axis=1, keepdims=True), len(classes), axis=1)
+        outputs[:, np.searchsorted(classes, self.classes)] = last
+        return [*(layer.copy() for layer in hidden), outputs]
 
     def scores(self, blocks: Blocks) -> Floats:
         x = _inputs(blocks)

@@ -22,7 +22,7 @@ from cellmorph_cli.tables import look_up
 
 log = logging.getLogger(__name__)
 
-DESCRIBED = ("svm", "rvm", "elm", "two_stage")  # steps that have `figures()`
+DESCRIBED = ("svm", "rvm", "elm", "two_stage", "threshold")  # steps that have `figures()`
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +95,7 @@ def assess_model(model: Model, features: Features) -> tuple[Assessment, Assessme
     """Under the model's own class mapping: on cells new to it, and on those it was trained on."""
     check_features(model, features)
     group_of = GROUP_OF if model.recipe else {}
-    coarser = {m: g for m, g in group_of.items() if g in model.names and m not in model.names}
-    cells = model.problem.then_merge(coarser).view(features.cells, model.recipe is not None)
+    cells = model.coarsened_problem().view(features.cells, model.recipe is not None)
     if not cells:
         raise CellmorphError(f"{features.path}: no labelled cell to test the model on")
     predicted, seen = list(predict_features(model, features, cells)), model.has_seen(cells)

@@ -10,6 +10,7 @@ import numpy as np
 from cellmorph_cli import __version__
 from cellmorph_cli.arrays import Array, Flags
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
 from cellmorph_cli.files import written_whole
 from cellmorph_cli.learn import storage
@@ -41,6 +42,12 @@ class Model:
             for content, *box in digests(cells).tolist()
         ]
         return np.array(seen, bool)
+
+    def coarsened_problem(self) -> Problem:
+        """Its class mapping, with members merged where the model knows only their group."""
+        group_of, names = GROUP_OF if self.recipe else {}, self.names
+        merge = {m: group for m, group in group_of.items() if group in names and m not in names}
+        return self.problem.then_merge(merge)
 
     def save(self, path: str, compressed: bool = False) -> None:
         arrays = {"trained_on": self.trained_on}

@@ -9,7 +9,7 @@ from cellmorph_cli.pipeline import hep2_presets, mitosis_preset
 from cellmorph_cli.pipeline.recipe import Recipe, Step
 from cellmorph_cli.pipeline.steps import DESCRIPTORS, VARIATIONS
 
-DEFAULT = "thesis"
+DEFAULT = "blood"
 
 PRESETS = {
     "blood": Recipe(
@@ -48,6 +48,9 @@ PRESETS = {
     ),
     "mitosis": mitosis_preset.RECIPE,
 }
+
+# The learner for features of a preset when no option asks for one; otherwise it is the SVM.
+LEARNER_OF = {"blood": "network"}
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.
 TRAINING: dict[str, dict[str, Any]] = {

@@ -9,8 +9,9 @@ import numpy as np
 
 from cellmorph_cli.arrays import Integers
 from cellmorph_cli.cells.cell import Cell, by_content, class_names
-from cellmorph_cli.cells.classes import GROUP_OF
+from cellmorph_cli.cells.classes import GROUP_OF, belongs
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.abstention import Abstaining
 from cellmorph_cli.learn.calibration import Calibrated, Judge, Verdicts
 from cellmorph_cli.learn.examples import Examples, Learner, guess
 from cellmorph_cli.learn.folds import Folds
@@ -52,8 +53,12 @@ class TrainingSet:
             raise CellmorphError(
                 f"{features.path}: training needs labelled cells of two classes, not of {found}"
             )
+        return cls.of(features, problem, cells)
+
+    @classmethod
+    def of(cls, features: Features, problem: Problem, cells: Sequence[Cell]) -> "TrainingSet":
         examples = examples_of(features, cells)
-        return cls(features, problem, cells, examples, GROUP_OF if blood else {})
+        return cls(features, problem, cells, examples, GROUP_OF if features.recipe else {})
 
 
 def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
@@ -94,13 +99,20 @@ class Trainer:
     learner: Learner
     settings: Mapping[str, Any]  # for any learner in the tree, by field name
 
-    def judge(self) -> Any:
-        """The whole tree: the learner inside what gives its guesses a confidence."""
-        return configure(Calibrated(self.learner), self.settings)
+    def read(self, features: Features, problem: Problem) -> TrainingSet:
+        return TrainingSet.read(features, problem)
+
+    def inherited(self) -> Mapping[int, str]:
+        """The classes that are known before any cell is read."""
+        return {}
+
+    def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
+        """The whole tree: the learner inside what gives its guesses a confidence, and abstains."""
+        return configure(Abstaining(Calibrated(self.learner), group_of or {}), self.settings)
 
     def fit(self, data: TrainingSet) -> Model:
-        classifier: Judge = self.judge().fit(self._resolved(data.examples, data))
-        names, features = class_names(data.cells), data.features
+        classifier: Judge = self.judge(data.group_of).fit(self.prepared(data.examples, data))
+        names, features = {**class_names(data.cells), **self.inherited()}, data.features
         known = {label: names[label] for label in classifier.classes.tolist()}
         seen = np.unique(digests(data.cells), axis=0)
         return Model(classifier, known, data.problem, features.recipe, features.layout, seen)
@@ -109,16 +121,17 @@ class Trainer:
         self, data: TrainingSet, folds: Folds, confidences: bool = False
     ) -> Assessment:
         """Without `confidences`, which cost an inner loop and change no guess, they are NaN."""
-        examples, names = data.examples, class_names(data.cells)
+        examples, names = data.examples, {**class_names(data.cells), **self.inherited()}
         tests, grouped_by = folds
 
         def trial(training: Examples, test: Examples) -> Verdicts:
             lacking = np.setdiff1d(test.labels, training.labels).tolist()
             for label in lacking:
-                log.warning("a training fold lacks class %d, %s", label, names[label])
-            training = self._resolved(training, data)
+                if not any(belongs(known, label) for known in self.inherited()):
+                    log.warning("a training fold lacks class %d, %s", label, names[label])
+            training = self.prepared(training, data)
             if confidences:
-                return self.judge().fit(training).verdicts(test.blocks)
+                return self.judge(data.group_of).fit(training).verdicts(test.blocks)
             guesses = guess(configure(self.learner, self.settings).fit(training), test.blocks)
             return Verdicts(guesses, np.full(len(test), np.nan), np.ones(len(test), bool))
 
@@ -133,5 +146,5 @@ class Trainer:
         predicted = list(predictions(cells, verdicts, names))
         return Assessment(predicted, names, data.group_of, fold, grouped_by)
 
-    def _resolved(self, examples: Examples, data: TrainingSet) -> Examples:
+    def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
         return resolve_groups(examples, configure(self.learner, self.settings), data.group_of)

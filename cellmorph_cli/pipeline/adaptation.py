@@ -1,0 +1,111 @@
+"""`train --adapt`: a model and a laboratory's labelled cells give a new model."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.abstention import AbstainingClassifier
+from cellmorph_cli.learn.adaptation import AsCalibrated, Continued, joined, with_members
+from cellmorph_cli.learn.examples import Examples, Learner
+from cellmorph_cli.learn.folds import Folds
+from cellmorph_cli.learn.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.memory import Memory
+from cellmorph_cli.learn.network import NetworkClassifier
+from cellmorph_cli.learn.scaling import Scaled, ScaledClassifier
+from cellmorph_cli.learn.svm import Svm
+from cellmorph_cli.pipeline.assessment import Assessment
+from cellmorph_cli.pipeline.features import Features
+from cellmorph_cli.pipeline.model import Model, load_model
+from cellmorph_cli.pipeline.prediction import check_features
+from cellmorph_cli.pipeline.problems import Problem
+from cellmorph_cli.pipeline.training import Trainer, TrainingSet
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Parent:
+    """A model that can be adapted."""
+
+    model: Model
+    judge: AbstainingClassifier
+    memory: Memory
+
+    @classmethod
+    def load(cls, path: str, features: Features) -> "Parent":
+        model = load_model(path)
+        check_features(model, features)
+        judge = model.classifier
+        if not isinstance(judge, AbstainingClassifier) or judge.novelty is None:
+            raise CellmorphError(
+                f"{path}: this model keeps no feature rows to adapt with; "
+                "train on its cells and the new ones together"
+            )
+        return cls(model, judge, judge.novelty.memory)
+
+    def continued(self, balanced: bool) -> Learner | None:
+        """The learner that trains its networks further, if it has any."""
+        scaled = self.judge.inner.inner
+        if isinstance(scaled, ScaledClassifier) and isinstance(scaled.inner, NetworkClassifier):
+            learner = Continued(scaled.scaling, scaled.inner)
+            return Balanced(learner) if balanced else learner
+        return None
+
+
+@dataclass(frozen=True)
+class Adapter(Trainer):
+    parent: Parent
+    continues: bool  # the learner is `parent.continued()`
+
+    def read(self, features: Features, problem: Problem) -> TrainingSet:
+        """The parent's merges apply. A class that it left out may now be added."""
+        inherited = self.parent.model.coarsened_problem()
+        if fixed := [c for c in self.inherited() if problem.merge.get(c, c) != c]:
+            raise CellmorphError(
+                f"the model to adapt already knows class {fixed[0]}, so it cannot be merged away"
+            )
+        problem = replace(problem, merge=problem.then_merge(inherited.merge).merge)
+        cells = problem.view(features.cells, features.recipe is not None)
+        if not cells:
+            raise CellmorphError(f"{features.path}: no labelled cell to adapt the model to")
+        return TrainingSet.of(features, problem, cells)
+
+    def inherited(self) -> Mapping[int, str]:
+        return self.parent.model.names
+
+    def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
+        judge = super().judge(group_of)
+        return AsCalibrated(judge, self.parent.judge) if self.continues else judge
+
+    def cross_validate(
+        self, data: TrainingSet, folds: Folds, confidences: bool = False
+    ) -> Assessment:
+        """A cell that the parent was trained on is not tested: no fold can hold it out."""
+        seen = self.parent.model.has_seen(data.cells)
+        if seen.all():
+            raise CellmorphError(
+                f"{data.features.path}: the model was trained on all these cells, "
+                "so none can test it; leave -f out"
+            )
+        if seen.any():
+            log.warning("%d cells that the model was trained on are not tested", seen.sum())
+        tests = [test[~seen[data.examples.cells[test]]] for test in folds.tests]
+        folds = folds._replace(tests=[test for test in tests if len(test)])
+        return super().cross_validate(data, folds, confidences)
+
+    def fit(self, data: TrainingSet) -> Model:
+        model, parent = super().fit(data), self.parent.model
+        seen = np.unique(np.concatenate([parent.trained_on, model.trained_on]), axis=0)
+        keep = parent.problem.keep and parent.problem.keep.union(model.names)
+        problem = replace(
+            model.problem, keep=keep, drop=parent.problem.drop.difference(model.names)
+        )
+        return replace(model, problem=problem, recipe=parent.recipe, trained_on=seen)
+
+    def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
+        own = with_members(examples, self.parent.judge, data.group_of)
+        return joined(self.parent.memory, resolve_groups(own, Scaled(Svm()), data.group_of))

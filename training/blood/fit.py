@@ -1,0 +1,122 @@
+"""Rebuild the built-in model from pbc/train and munich.
+
+python training/blood/fit.py [-o FILE]
+"""
+
+import multiprocessing
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import click
+import numpy as np
+from films import cleared, clutter, on_film, red_cells
+from PIL import Image
+from retouching import resized
+from simulation import DONORS, KINDS, Workshop
+
+from cellmorph_cli.arrays import Floats
+from cellmorph_cli.cells.cell import Cell, by_content, class_names
+from cellmorph_cli.cells.classes import GROUP_OF
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.images import read_cell_image
+from cellmorph_cli.cores import usable_cores
+from cellmorph_cli.imaging.box import Box
+from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.learn.examples import OTHER, Examples
+from cellmorph_cli.learn.network import Network
+from cellmorph_cli.learn.scaling import Scaled
+from cellmorph_cli.pipeline.descriptions import VECTORS
+from cellmorph_cli.pipeline.extraction import Extractor
+from cellmorph_cli.pipeline.model import BUILTIN_PATH, Model, digests
+from cellmorph_cli.pipeline.presets import choose_recipe
+from cellmorph_cli.pipeline.problems import Problem
+from cellmorph_cli.pipeline.training import Trainer
+from cellmorph_cli.progress import with_progress
+from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
+
+DATA = Path(os.environ.get("CELLMORPH_DATA", Path(__file__).parents[3] / "shared" / "data"))
+MUNICH_RESOLUTION = 0.0707
+COPIES = 4
+RECIPE = choose_recipe("blood", augment=COPIES)
+TRAINER = Trainer(Scaled(Network(), "standard"), {})
+THROMBOCYTE, DONORS_A_CLASS = 25, 250
+EMPTY = (red_cells,) * 300 + (clutter,) * 150
+SIMULATED = tuple(kind for kind in KINDS for _ in range(kind.count))
+
+
+@cache
+def real_cells() -> list[Cell]:
+    pbc = Databases([DATA / "pbc/train"]).cells()
+    munich = Databases([DATA / "munich"], resolution=MUNICH_RESOLUTION).cells()
+    return sorted(pbc + munich, key=by_content)
+
+
+def _some(label: int) -> list[Cell]:
+    return [cell for cell in real_cells() if cell.label == label][:DONORS_A_CLASS]
+
+
+@cache
+def workshop() -> Workshop:
+    def donor(cell: Cell) -> Patch:
+        return cut(read_cell_image(cell), None, cell.resolution, CELLAVISION_RESOLUTION)
+
+    return Workshop({label: list(map(donor, _some(label))) for label in DONORS})
+
+
+@cache
+def films() -> list[Image.Image]:
+    return [cleared(read_cell_image(cell)) for cell in _some(THROMBOCYTE)]
+
+
+def describe_real(cell: Cell) -> Floats:
+    return np.array([row[VECTORS] for row in Extractor(RECIPE)(read_cell_image(cell), cell)])
+
+
+def describe_made(number: int) -> Floats:
+    """One of SIMULATED, or after them of EMPTY."""
+    rng, extractor = np.random.default_rng(number), Extractor(RECIPE)
+    film = films()[rng.integers(len(films()))]
+    if number >= len(SIMULATED):
+        picture = EMPTY[number - len(SIMULATED)](film, rng)
+        patch = extractor.cut(picture, Box(100, 100, 160, 160), None)
+    elif (kind := SIMULATED[number]).cellavision:
+        picture = on_film(kind.make(workshop().using(rng)), film)
+        patch = extractor.cut(picture, None, CELLAVISION_RESOLUTION)
+    else:
+        scale = RECIPE.region.parameters["scale"]
+        patch = resized(kind.make(workshop().using(rng)), CELLAVISION_RESOLUTION / scale)
+        patch = replace(patch, resolution=scale)
+    rows = extractor.describe(patch, Cell("", content=f"{number:x}"))
+    return np.array([row[VECTORS] for row in rows])
+
+
+def examples_of(real: Sequence[Floats], made: Sequence[Floats]) -> Examples:
+    """What is made up counts as a varied copy, so that no limit is set by it."""
+    labels = [cell.label for cell in real_cells()]
+    labels += [kind.label for kind in SIMULATED] + [OTHER] * len(EMPTY)
+    cells = np.arange(len(labels)).repeat(COPIES + 1)
+    variants = np.tile(np.arange(COPIES + 1), len(labels)) + (cells >= len(real))
+    blocks = {"features": np.concatenate([*real, *made])}
+    return Examples(blocks, np.array(labels)[cells], np.ones(len(cells)), cells, variants, {})
+
+
+@click.command()
+@click.option("-o", "--output", default=BUILTIN_PATH, type=click.Path())
+def main(output: str) -> None:
+    cells, numbers = real_cells(), range(len(SIMULATED) + len(EMPTY))
+    describe_made(0)  # fills the caches that the workers inherit
+    with multiprocessing.get_context("fork").Pool(usable_cores()) as pool:
+        real = list(with_progress(pool.imap(describe_real, cells, 20), len(cells)))
+        made = list(with_progress(pool.imap(describe_made, numbers, 20), len(numbers)))
+    classifier = TRAINER.judge(GROUP_OF).fit(examples_of(real, made))
+    model = Model(
+        classifier, class_names(cells), Problem(), RECIPE, RECIPE.layout(), digests(cells)
+    )
+    model.save(output, compressed=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Cells that the training sets lack, pieced together from the cells that they have.
+
+The only blasts come from one scanner and nearly everything else from another, so a learner that
+is given them as they are learns the scanner. Here blasts are also made from CellaVision chromatin
+and cytoplasm, and lymphocytes and monocytes from Munich's. Several classes are made in each way,
+so that neither the scanner nor the seams say anything about the class.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from retouching import (
+    cast,
+    nuclear_diameter,
+    resized,
+    retouched,
+    smudged,
+    trimmed,
+    with_nucleoli,
+    with_rim,
+)
+
+from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.imaging.regions import regions
+from cellmorph_cli.imaging.stain import normalised
+from cellmorph_cli.learn.examples import OTHER
+
+Item = TypeVar("Item")
+
+NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST = 1, 4, 5, 9, 101, 11
+DONORS = NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST
+
+
+class Workshop:
+    """Each public method makes one cell. Sizes are nuclear diameters in µm."""
+
+    def __init__(self, donors: Mapping[int, Sequence[Patch]]) -> None:
+        self.any = {c: [p for p in donors[c] if nuclear_diameter(p) > 7] for c in DONORS}
+        self.round = {c: list(filter(_has_round_nucleus, self.any[c])) for c in DONORS}
+        self.wide = {c: list(filter(_has_wide_cytoplasm, self.any[c])) for c in DONORS}
+
+    def using(self, rng: np.random.Generator) -> "Workshop":
+        self.rng, self.uniform = rng, rng.uniform
+        return self
+
+    def _pick(self, items: Sequence[Item]) -> Item:
+        return items[self.rng.integers(len(items))]
+
+    def _from(self, stock: Mapping[int, Sequence[Patch]], *classes: int) -> Patch:
+        return self._pick(stock[self._pick(classes)])
+
+    def _sized(self, patch: Patch, smallest: float, largest: float) -> Patch:
+        return resized(patch, self.uniform(smallest, largest) / nuclear_diameter(patch))
+
+    def _as_blast(self, patch: Patch) -> Patch:
+        """Fine, rather pale chromatin with nucleoli, and cytoplasm without granules."""
+        uniform = self.uniform
+        density = uniform(0.6, 0.88) / patch.derive(normalised).strength
+        patch = retouched(patch, density, uniform(0.35, 1), uniform(0.55, 1.1), uniform(0.3, 0.9))
+        patch = with_rim(patch, uniform(-0.1, 0.9), self.rng)
+        return with_nucleoli(patch, self.rng.integers(4), self.rng)
+
+    def cast_blast(self) -> Patch:
+        mould = self._from(self.any, BLAST)
+        size = min(max(nuclear_diameter(mould), 10.7), 14)
+        chromatin = self._from(self.round, MONOCYTE, MONOCYTE, MYELOCYTE, LYMPHOCYTE)
+        cytoplasm = self._from(self.wide, LYMPHOCYTE, MONOCYTE)
+        mould = self._sized(mould, size, 1.15 * size)
+        return self._as_blast(cast(mould, chromatin, cytoplasm, self.rng))
+
+    def blast_from_lymphocyte(self) -> Patch:
+        mould = self._sized(self._from(self.wide, LYMPHOCYTE), 11.5, 14.5)
+        chromatin = self._pick([None, self._from(self.round, MONOCYTE, PROMYELOCYTE)])
+        return self._as_blast(cast(mould, chromatin, None, self.rng))
+
+    def blast_from_precursor(self) -> Patch:
+        mould = self._from(self.round, MYELOCYTE, PROMYELOCYTE, PROMYELOCYTE)
+        mould = trimmed(self._sized(mould, 11.5, 14.5), self.uniform(0.4, 1))
+        chromatin = self._pick([None, self._from(self.round, MONOCYTE)])
+        cytoplasm = self._from(self.wide, LYMPHOCYTE, MONOCYTE)
+        return self._as_blast(cast(mould, chromatin, cytoplasm, self.rng))
+
+    def large_lymphocyte(self) -> Patch:
+        """PBC's lymphocytes are small, with a narrow rim. Many are not."""
+        uniform = self.uniform
+        mould = self._sized(self._from(self.round, MYELOCYTE, MYELOCYTE, BLAST), 8, 11)
+        cytoplasm = self._from(self.wide, LYMPHOCYTE, LYMPHOCYTE, MONOCYTE)
+        patch = cast(mould, self._from(self.round, LYMPHOCYTE), cytoplasm, self.rng)
+        gains = uniform((0.8, 0.9, 0.3, 0.3), (1.05, 1.4, 0.9, 1))
+        return with_rim(retouched(patch, *gains), uniform(-0.05, 0.4), self.rng)
+
+    def pale_lymphocyte(self) -> Patch:
+        patch = self._from(self.any, LYMPHOCYTE)
+        patch = resized(patch, min(self.uniform(1, 1.15), 11.2 / nuclear_diameter(patch)))
+        return retouched(patch, *self.uniform((0.75, 0.9, 0.35, 0.5), (1, 1.4, 0.9, 1)))
+
+    def munich_lymphocyte(self) -> Patch:
+        patch = self._sized(self._from(self.round, BLAST), 7.5, 10)
+        return retouched(patch, *self.uniform((1, 1, 0.4, 1), (1.2, 1.8, 1, 1)))
+
+    def cast_monocyte(self) -> Patch:
+        donors = self._from(self.round, MONOCYTE), self._from(self.wide, MONOCYTE)
+        patch = cast(self._from(self.wide, MONOCYTE), *donors, self.rng)
+        patch = retouched(patch, *self.uniform((0.8, 0.7, 0.45, 0.6), (1.05, 1.1, 1, 1)))
+        return with_rim(patch, self.uniform(0, 0.2), self.rng)
+
+    def munich_monocyte(self) -> Patch:
+        donors = self._from(self.round, BLAST), self._from(self.wide, BLAST)
+        patch = cast(self._from(self.wide, MONOCYTE), *donors, self.rng)
+        return retouched(patch, *self.uniform((0.8, 1, 0.45, 1), (1, 1.8, 0.9, 1.3)))
+
+    def cast_myelocyte(self) -> Patch:
+        donors = self._from(self.round, MYELOCYTE), self._from(self.wide, MYELOCYTE)
+        return cast(self._from(self.any, MYELOCYTE), *donors, self.rng)
+
+    def smudge(self) -> Patch:
+        donor = self._from(self.any, LYMPHOCYTE, LYMPHOCYTE, MONOCYTE, MYELOCYTE, NEUTROPHIL)
+        return smudged(donor, self.rng)
+
+
+def _has_round_nucleus(patch: Patch) -> bool:
+    return patch.derive(regions).nuclear_depth.max() > 0.36 * nuclear_diameter(patch)
+
+
+def _has_wide_cytoplasm(patch: Patch) -> bool:
+    parts = patch.derive(regions)
+    paler = np.quantile(patch.derive(normalised).planes[0][parts.cytoplasm], 0.9) < 0.85
+    return paler and np.minimum(parts.cell_depth, parts.nuclear_distance).max() > 0.8
+
+
+class Kind(NamedTuple):
+    make: Callable[[Workshop], Patch]
+    label: int
+    count: int
+    cellavision: bool = True  # it is laid on a CellaVision film and segmented there
+
+
+KINDS = (
+    Kind(Workshop.cast_blast, BLAST, 500),
+    Kind(Workshop.blast_from_lymphocyte, BLAST, 350),
+    Kind(Workshop.blast_from_precursor, BLAST, 350),
+    Kind(Workshop.large_lymphocyte, LYMPHOCYTE, 500),
+    Kind(Workshop.pale_lymphocyte, LYMPHOCYTE, 300),
+    Kind(Workshop.munich_lymphocyte, LYMPHOCYTE, 250, cellavision=False),
+    Kind(Workshop.cast_monocyte, MONOCYTE, 300),
+    Kind(Workshop.munich_monocyte, MONOCYTE, 200, cellavision=False),
+    Kind(Workshop.cast_myelocyte, MYELOCYTE, 200),
+    # No real smudge cell is at hand, so these teach the model to abstain, not to name them.
+    Kind(Workshop.smudge, OTHER, 800),
+)

@@ -97,4 +97,5 @@ class Learner(Protocol):
 
 
 def guess(classifier: Classifier, blocks: Blocks) -> Integers:
-    return classifier.classes[classifier.scores(blocks).argmax(axis=1)]
+    named = classifier.classes != OTHER
+    return classifier.classes[named][classifier.scores(blocks)[:, named].argmax(axis=1)]

@@ -4,6 +4,6 @@
 METHODS = {
     "network": "segmentation.leukocyte:image_mask",
     "otsu": "segmentation.otsu:image_mask",
-    "rvm": "segmentation.concavity:image_mask",
+    "rvm": "segmentation.rvm_thresholds:image_mask",
     "elm": "segmentation.pixel_elm:image_mask",
 }

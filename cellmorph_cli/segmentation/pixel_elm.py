@@ -14,15 +14,15 @@ from cellmorph_cli.imaging.regions import bounds
 from cellmorph_cli.learn.elm import Elm
 from cellmorph_cli.learn.examples import Examples, guess
 from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.segmentation.concavity import thresholded, transmission
 from cellmorph_cli.segmentation.otsu import central_mask
+from cellmorph_cli.segmentation.rvm_thresholds import around_box, thresholded
 
 LEARNER = Scaled(Elm(units=64, gain=1.5, ridge=1e-3), "standard")
 SAMPLES = 600  # pixels of each region
 SIGMAS = (0.7, 2.0)  # pixels
 DOUBT = 0.25  # of the cell's radius: the band around it that is not taken for background
 ROOM = 0.8  # of the cell's radius: how far around it pixels are classified
-EDGE = 1
+EDGE = 1  # pixels of the other regions' edges that are not learned from
 
 
 def pixel_features(light: Floats) -> Floats:
@@ -33,8 +33,7 @@ def pixel_features(light: Floats) -> Floats:
     return planes.reshape(-1, planes.shape[2]).astype(np.float32)
 
 
-def image_mask(image: Image.Image, box: Box | None, resolution: float | None) -> Bytes:
-    light = transmission(image)
+def classified(light: Floats, box: Box | None) -> Bytes:
     mask = thresholded(light, box)
     if not mask.any():
         return mask
@@ -50,3 +49,7 @@ def image_mask(image: Image.Image, box: Box | None, resolution: float | None) ->
     classifier = LEARNER.fit(Examples.of(x[taught], rough.ravel()[taught]))
     mask[near] = guess(classifier, {"features": x}).reshape(rough.shape)
     return central_mask(mask != BACKGROUND, mask == NUCLEUS, box)
+
+
+def image_mask(image: Image.Image, box: Box | None, resolution: float | None) -> Bytes:
+    return around_box(classified, image, box)

@@ -25,7 +25,7 @@ SMALLEST_CANDIDATE, SMALLEST_CELL, SMALLEST_NUCLEUS = 14.0, 22.0, 10.0  # µm²
 FAINTEST_NUCLEUS = -2.0  # log odds: a nucleus out of focus is doubtful, a platelet's hardly so
 SAME_CELL = 0.75  # share of a box that lies in a larger one
 THICKEST_HEAP = 2.5  # red cells
-LEAST_DIFFERENCE = 0.12  # of optical density
+LEAST_DIFFERENCE, RED_CELL_VARIETY = 0.06, 0.2  # optical density; a share of a red cell's
 LEAST_COLOUR = 0.05  # between two channels, as a share of the background's light
 BOX_MARGIN = 0.5  # µm
 
@@ -145,6 +145,7 @@ def _is_nucleated(regions: Regions, search: View, resolution: float) -> bool:
     nuclear, red_cells = regions.view.density(nucleus), search.evidence.red > 0
     if np.ptp(np.exp(-nuclear)) < LEAST_COLOUR:  # dirt, lettering, or a picture without stain
         return False
-    red = search.density(red_cells) if red_cells.any() else np.ones(3)
+    red = search.density(red_cells) if red_cells.any() else np.full(3, 0.3)
     layers = np.clip(nuclear @ red / (red @ red + 1e-9), 0, THICKEST_HEAP)
-    return bool(np.linalg.norm(nuclear - layers * red) >= LEAST_DIFFERENCE)
+    least = LEAST_DIFFERENCE + RED_CELL_VARIETY * np.linalg.norm(red)
+    return bool(np.linalg.norm(nuclear - layers * red) >= least)

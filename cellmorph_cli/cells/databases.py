@@ -176,13 +176,23 @@ def _walk(root: str) -> list[_Folder]:
             continue
         ancestors |= {(status.st_dev, status.st_ino)}
         names = sorted(name for name in entries if not name.startswith("."))
-        files = [name for name in names if not entries[name]]
+        files = [name for name in names if not (entries[name] or _is_output(path, name))]
         databases = [name for name in files if name.lower().endswith(".xml")]
         images = [name for name in files if name.lower().endswith(IMAGE_ENDINGS)]
         folders.append(_Folder(path, databases, images, files))
         inside = [os.path.join(path, name) for name in reversed(names) if entries[name]]
         waiting += [(sub, ancestors) for sub in inside if not _leads_above(sub, root)]
     return folders
+
+
+def _is_output(folder: str, name: str) -> bool:
+    """In `detect . > cells.xml` the shell has made the file before the folder is read."""
+    if not name.lower().endswith((".xml", ".json")):
+        return False
+    try:
+        return os.path.samestat(os.stat(os.path.join(folder, name)), os.fstat(sys.stdout.fileno()))
+    except (OSError, ValueError, AttributeError):
+        return False
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

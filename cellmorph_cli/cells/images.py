@@ -46,6 +46,13 @@ def image_size(path: str) -> tuple[int, int]:
         return image.size
 
 
+def orientation(path: str) -> int:
+    """EXIF's number for how viewers turn the stored pixels; 1 if they do not."""
+    with open(path, "rb") as file, _opened(file, path) as image:
+        turned: int = image.getexif().get(ORIENTATION, 1)
+    return turned if turned in _UNDO else 1
+
+
 def check_cell(cell: Cell, size: tuple[int, int]) -> None:
     """Refuse a box that leaves its image, and an overview in place of a cell."""
     width, height = size

@@ -6,8 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from cellmorph_cli.cells.classes import whole_number
 from cellmorph_cli.cells.databases import IMAGE_ENDINGS
-from cellmorph_cli.cells.images import image_size
+from cellmorph_cli.cells.images import image_size, orientation
 from cellmorph_cli.errors import CellmorphError
 
 LARGEST_JSON = 256 * 2**20
@@ -38,18 +39,22 @@ def rectangle(left: float, top: float, right: float, bottom: float) -> tuple[Poi
 def read_labelme(path: str) -> tuple[str, list[Outline]] | None:
     """The image's absolute path and its outlines. None for JSON of any other kind."""
     document = _parse(path)
-    if not (isinstance(document, dict) and {"shapes", "imagePath"} <= document.keys()):
+    if not (isinstance(document, dict) and document.keys() & {"shapes", "imagePath"}):
         return None
-    try:
-        outlines = [Outline(str(shape["label"]), _corners(shape)) for shape in document["shapes"]]
-    except (KeyError, TypeError, ValueError, OverflowError):
-        raise CellmorphError(f"{path}: a shape lacks its label or points; draw it again") from None
-    image = _locate(path, str(document["imagePath"]))
-    stated, size = (document.get("imageWidth"), document.get("imageHeight")), image_size(image)
-    if all(isinstance(side, int) for side in stated) and stated != size:
+    if not isinstance(shapes := document.get("shapes"), list):
+        raise CellmorphError(f"{path}: it has no list of shapes; save it again from LabelMe")
+    outlines = [_outline(shape, f"{path}: shape {k}") for k, shape in enumerate(shapes, 1)]
+    image = _locate(path, str(document.get("imagePath") or ""))
+    stated = [whole_number(str(document.get(side))) for side in ("imageWidth", "imageHeight")]
+    if all(stated) and tuple(stated) != (size := image_size(image)):
         raise CellmorphError(
             f"{path}: drawn on {stated[0]} × {stated[1]} pixels, but {image} has "
             f"{size[0]} × {size[1]}; restore the image that was outlined"
+        )
+    if orientation(image) != 1:
+        raise CellmorphError(
+            f"{path}: LabelMe turns {image} by its EXIF tag, and the stored pixels are meant here; "
+            "save the image upright"
         )
     return image, outlines
 
@@ -64,9 +69,20 @@ def _parse(path: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        if '"shapes"' not in text:
-            return None
-        raise CellmorphError(f"{path}: broken JSON ({error}); repair or remove it") from None
+        cause = f"broken JSON ({error})" if text.strip() else "the file is empty"
+        raise CellmorphError(f"{path}: {cause}; repair or remove it") from None
+
+
+def _outline(shape: Any, where: str) -> Outline:
+    for key in ("label", "points"):
+        if not isinstance(shape, dict) or shape.get(key) is None:
+            raise CellmorphError(f"{where} has no {key}; draw it again")
+    try:
+        return Outline(str(shape["label"]), _corners(shape))
+    except (TypeError, ValueError, OverflowError):
+        raise CellmorphError(
+            f"{where} lacks a point, or has one that is not two finite numbers; draw it again"
+        ) from None
 
 
 def _corners(shape: Any) -> tuple[Point, ...]:
@@ -96,4 +112,6 @@ def _locate(path: str, name: str) -> str:
     ]
     for place in filter(os.path.isfile, places):
         return place
-    raise CellmorphError(f"{path}: its image {name} is missing; put it beside this file")
+    raise CellmorphError(
+        f"{path}: its image{name and ' ' + name} is missing; put it beside this file"
+    )

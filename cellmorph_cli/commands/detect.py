@@ -46,8 +46,8 @@ def detect(
     """Find the white cells or the mitoses in whole fields, and print them as an XML database.
 
     IMAGE is a photograph, or a folder or database of them; with --truth it may be left out.
-    Unless --resolution states it, a smear's magnification is measured from its red cells, and
-    tissue is taken to be at 0.25 µm per pixel.
+    Unless --resolution states it, the magnification is measured: from a smear's red cells, or
+    from the nuclei in tissue, which is taken to be scanned at 40× or 20×.
     """
     if not (databases.sources or truth):
         raise click.UsageError("give an IMAGE, or --truth DB")

@@ -9,7 +9,7 @@ MITOSIS, BACKGROUND = class_named("mitosis"), class_named("background")
 
 RECIPE = Recipe(
     region=Step("blob"),
-    preparation=(),
+    preparation=(Step("jitter", {"stain": 0.03, "scale": 0.0}),),  # the mask keeps its size
     descriptors=(Step("blob_shape"), Step("blob_intensity"), Step("blob_texture")),
 )
 

@@ -1,7 +1,7 @@
 """Candidates for mitoses in H&E tissue: dark blobs. Also the region step that cuts one out.
 
 Haematoxylin absorbs red and eosin hardly does, so condensed chromatin is darkest in that channel.
-Sizes are in pixels of RESOLUTION, to which an image is brought if its own is known.
+Sizes are in pixels of RESOLUTION, to which every image is brought.
 """
 
 import weakref
@@ -23,7 +23,11 @@ VERSION = 1
 
 RESOLUTION = 0.25  # µm per pixel, as 40× scanners give
 COARSEST = 1.1
+FINEST_GRAIN = 0.8  # see `measure_resolution`; typically 0.53 at 40× and 1.19 at 20×
+GLASS = 205  # no channel of bare glass is darker
+LEAST_TISSUE = 0.1  # of an image, for its tones to be taken from the tissue alone
 DARKEST = 0.005  # the share of the pixels that a blob's darkest spot must be among
+SLACK = 0.02  # or this near to them, on the way to the median: one dark clump may fill that share
 SPOT_SPACING = 7  # pixels of the halved image
 REACH = 36  # from a patch's centre to its sides
 SURROUNDINGS = 2 / 3  # the quantile of a patch's red that stands for them
@@ -37,6 +41,7 @@ class Tile(NamedTuple):
     size: tuple[int, int]
     rgb: Bytes  # mirrored outwards by REACH
     red: Floats  # halved and smoothed
+    tissue: Flags  # likewise halved
     tones: Tones
 
     def around(self, x: int, y: int) -> Bytes:
@@ -47,7 +52,7 @@ def find_boxes(image: Image.Image, resolution: float | None) -> list[Box]:
     """The candidates, darkest first. Each is grown from a spot that no darker one has covered."""
     tile, boxes = _tile(image, resolution), []
     taken = np.zeros(tile.rgb.shape[:2], bool)
-    for x, y in _spots(tile.red):
+    for x, y in _spots(tile.red, tile.tissue):
         if taken[y + REACH, x + REACH]:
             continue
         blob = _grow(_red(tile.around(x, y)), (REACH, REACH), GROWTH)
@@ -72,14 +77,24 @@ def cut(image: Image.Image, box: Box | None, resolution: float | None) -> Tissue
     blob = _grow(red, (row, column), OUTLINE)
     mask = np.where(blob, NUCLEUS, CYTOPLASM * (depth(~blob) <= BAND)).astype(np.uint8)
     clearance = min(left, top, tile.size[0] - left - width, tile.size[1] - top - height)
-    return TissuePatch(rgb, resolution and RESOLUTION, mask, tones=tile.tones, clearance=clearance)
+    return TissuePatch(rgb, RESOLUTION, mask, tones=tile.tones, clearance=clearance)
 
 
-def _spots(red: Floats) -> list[list[int]]:
+def measure_resolution(image: Image.Image) -> float:
+    """That of a 40× or a 20× scan, by the contrast of small dark spots over that of large ones."""
+    red = np.asarray(image.getchannel("R").reduce(2), np.float32)
+    fine, coarse = (
+        np.cbrt(np.mean(np.maximum(blur(red, 2 * sigma) - blur(red, sigma), 0) ** 3))
+        for sigma in (1.0, 4.0)
+    )
+    return 2 * RESOLUTION if fine > FINEST_GRAIN * coarse else RESOLUTION
+
+
+def _spots(red: Floats, tissue: Flags) -> list[list[int]]:
     """The x and y of the local minima among the DARKEST pixels, darkest first."""
-    dark, median = np.quantile(red, [DARKEST, 0.5])
-    lowest = (red == ndimage.minimum_filter(red, SPOT_SPACING)) & (red <= dark)
-    lowest &= red <= median - FAINTEST
+    dark, median = np.quantile(red[tissue], [DARKEST, 0.5])
+    lowest = red == ndimage.minimum_filter(red, SPOT_SPACING)
+    lowest &= red <= min(dark + SLACK * (median - dark), median - FAINTEST)
     return (2 * np.argwhere(lowest)[np.argsort(red[lowest], kind="stable"), ::-1]).tolist()
 
 
@@ -117,15 +132,18 @@ def _tile(image: Image.Image, resolution: float | None) -> Tile:
 
 
 def _survey(image: Image.Image, resolution: float | None) -> Tile:
-    if resolution:
-        if resolution > COARSEST:
-            raise CellmorphError(
-                f"{resolution:g} µm per pixel is too coarse to show a mitosis; "
-                f"give images of {COARSEST:g} or finer, or correct the resolution"
-            )
-        width, height = (max(1, round(side * resolution / RESOLUTION)) for side in image.size)
-        image = image.resize((width, height), Image.Resampling.BICUBIC)
+    resolution = resolution or measure_resolution(image)
+    if resolution > COARSEST:
+        raise CellmorphError(
+            f"{resolution:g} µm per pixel is too coarse to show a mitosis; "
+            f"give images of {COARSEST:g} or finer, or correct the resolution"
+        )
+    width, height = (max(1, round(side * resolution / RESOLUTION)) for side in image.size)
+    image = image.resize((width, height), Image.Resampling.BICUBIC)
     planes = [blur(np.asarray(band, np.float32), 1.0) for band in image.reduce(2).split()]
-    counts = [np.bincount((p + 0.5).astype(np.uint8).ravel(), minlength=256) for p in planes]
+    tissue = np.minimum.reduce(planes) < GLASS
+    tissue |= tissue.mean() < LEAST_TISSUE
+    counts = [np.bincount((p[tissue] + 0.5).astype(np.uint8), minlength=256) for p in planes]
+    tones = Tones(np.cumsum(counts, axis=1) / np.count_nonzero(tissue))
     rgb = np.pad(np.asarray(image), ((REACH, REACH), (REACH, REACH), (0, 0)), "symmetric")
-    return Tile(image.size, rgb, planes[0], Tones(np.cumsum(counts, axis=1) / planes[0].size))
+    return Tile(image.size, rgb, planes[0], tissue, tones)

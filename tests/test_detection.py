@@ -45,6 +45,28 @@ def test_a_large_unevenly_lit_field_is_searched_in_tiles(field):
     assert np.linalg.norm(found[:, None] - expected, axis=2).min(axis=0).max() < 4
 
 
+@pytest.mark.parametrize("x", [250, 262])
+def test_cells_that_press_together_get_a_box_each(x):
+    found = centres(find_boxes(smear((165, 170), (x, 190))[0], RESOLUTION))
+    assert found == pytest.approx(np.array([(165, 170), (x, 190)]), abs=12)
+
+
+def test_the_ruler_avoids_a_bare_centre(field):
+    rgb = np.tile(np.asarray(field.crop((0, 0, 528, 440)).reduce(4)), (6, 6, 1))
+    rgb[180:480, 240:550] = GLASS
+    assert measure_resolution(Image.fromarray(rgb)) == pytest.approx(4 * RESOLUTION, rel=0.15)
+
+
+def test_the_black_around_an_eyepiece_and_dirt_are_no_cells():
+    rgb = np.pad(smear(*CENTRES[:3], size=(640, 480))[0], ((400,), (320,), (0,)), "edge")
+    y, x = np.indices(rgb.shape[:2])
+    light = np.clip((370 - np.hypot(x - 640, y - 640)) / 20, 0.03, 1)
+    rgb[np.hypot(x - 780, y - 740) < 45] = np.multiply(GLASS, 0.3)
+    image = Image.fromarray((rgb * light[..., None] + (6, 0, 9)).clip(0, 255).astype(np.uint8))
+    expected = np.add(CENTRES[:3], (320, 400))
+    assert centres(find_boxes(image, None)) == pytest.approx(expected, abs=8)
+
+
 @pytest.mark.parametrize("resolution", [None, RESOLUTION])
 def test_red_cells_and_blank_fields_hold_nothing(resolution):
     assert find_boxes(smear(size=(640, 480))[0], resolution) == []

@@ -4,15 +4,17 @@ from functools import cache
 
 import numpy as np
 import pytest
-from PIL import Image
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image, ImageOps
 from scipy import ndimage
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.balance import background, balanced
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.outlines import outlines
+from cellmorph_cli.imaging.peaks import watershed
 from cellmorph_cli.imaging.window import Window, resample
-from cellmorph_cli.segmentation import otsu
+from cellmorph_cli.segmentation import network, otsu
 from cellmorph_cli.segmentation.agreement import Agreement, agreement, compare, mean_agreement
 from cellmorph_cli.segmentation.convolution import Layer, convolve
 from cellmorph_cli.segmentation.leukocyte import cut, image_mask, image_outlines, segment
@@ -60,6 +62,51 @@ def test_convolution_matches_its_definition(size, stride):
         window = x[i * stride + (size == 1) :, j * stride + (size == 1) :][:size, :size]
         expected[i + 1, j + 1, :20] = np.maximum(np.tensordot(window, kernel, 3) + bias, 0)
     assert convolve(x, *Layer.pack(kernel, bias), stride, 0.0) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_network_matches_plain_array_code():
+    weights = {name: array.astype(float) for name, array in np.load(network.WEIGHTS).items()}
+
+    def layer(name, x, stride=1, floor=0):
+        size = len(weights[name])
+        x = np.pad(x, ((1, 1), (1, 1), (0, 0))) if size > 1 else x
+        windows = sliding_window_view(x, (size, size), (0, 1))[::stride, ::stride]
+        sums = np.einsum("yxcij,ijco->yxo", windows, weights[name]) + weights[f"{name}_bias"]
+        return np.maximum(sums, floor)
+
+    rgb = np.float32(smear((110, 140))[0].resize((30, 30)))  # upright as it is
+    x, skips = np.pad(1 - rgb / GLASS, ((0, 2), (0, 2), (0, 0)), "symmetric"), []
+    for level in range(4):
+        skips.append(x := layer(f"encode{level}", layer(f"down{level}", x, 2)))
+    for level in (2, 1, 0):
+        doubled = layer(f"up{level}", x, floor=-np.inf).repeat(2, 0).repeat(2, 1)
+        x = layer(f"decode{level}", skips[level] + doubled)
+    head = layer("head", x, floor=-np.inf).reshape(16, 16, 6, 2, 2)
+    planes = head.transpose(2, 0, 3, 1, 4).reshape(6, 32, 32)[:, :30, :30]
+    evidence = network.classify(rgb, np.float32(GLASS))
+    assert evidence.nucleus == pytest.approx(planes[3] - planes[2], abs=1e-3)
+    assert evidence.core == pytest.approx(planes[4], abs=1e-3)
+
+
+@pytest.mark.parametrize("prominence", [0, 0.02, 0.05, 9])
+def test_watershed_keeps_the_hills_that_stand_out(prominence):
+    relief = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(30, 40)), 2)
+    within = relief > -0.1
+    labels = watershed(relief, within, prominence)
+    assert ((labels > 0) == within).all()
+    summits = []
+    for height in relief[within & (relief == ndimage.maximum_filter(relief, 3))]:
+        islands, _ = ndimage.label(within & (relief >= height - prominence), np.ones((3, 3)))
+        if relief[islands == islands[relief == height]].max() == height:
+            summits.append(height)
+    numbers = range(1, labels.max() + 1)
+    assert [relief[labels == n].max() for n in numbers] == sorted(summits, reverse=True)
+    assert all(ndimage.label(labels == n, np.ones((3, 3)))[1] == 1 for n in numbers)
+
+
+def test_watershed_parts_hills_at_the_valley():
+    relief = np.float32([[1, 9, 3, 2, 1, 4, 3.5, 4.5, 8, 2]])
+    assert watershed(relief, relief > 0, 1).tolist() == [[1, 1, 1, 1, 2, 2, 2, 2, 2, 2]]
 
 
 def test_enlarging_interpolates_linearly():
@@ -145,9 +192,22 @@ def test_a_box_picks_its_cell_without_cutting_it(box):
     assert dice(image_mask(image, box, None), truth) > 0.95
 
 
-def test_a_touching_neighbour_is_accepted_and_left_out():
-    image, truth = smear((165, 170), (278, 190))
+@pytest.mark.parametrize("neighbour", [(278, 190), (262, 190)], ids=["touching", "pressed"])
+def test_a_neighbour_is_accepted_and_left_out(neighbour):
+    image, truth = smear((165, 170), neighbour)
     assert dice(image_mask(image, None, None), truth) > 0.95
+
+
+def test_a_box_in_a_field_at_low_power_gets_the_right_scale():
+    tile = np.asarray(smear((160, 175))[0].reduce(5))
+    image = Image.fromarray(np.tile(tile, (9, 9, 1)))
+    assert segment(image, Box(88, 91, 24, 24), None).resolution == pytest.approx(0.5, rel=0.15)
+
+
+def test_grey_pictures_are_not_taken_for_fields():
+    field = smear((320, 240), (100, 110), size=(640, 480))[0].convert("L")
+    for grey in (field, ImageOps.invert(field)):
+        assert cut(grey.convert("RGB"), None, None).rgb.size
 
 
 @pytest.mark.parametrize("size", [(640, 480), (700, 700)])

@@ -23,10 +23,10 @@ def depth(mask: Flags) -> Floats:
             along[y, x] = min(run, FARTHEST)
         run = FARTHEST
         for back in range(width):
-            x = np.uint32(width - 1 - back)
-            run = (run + 1) * mask[y, x]
-            nearest = min(run, np.int64(along[y, x]))
-            along[y, x] = nearest * nearest
+            column = np.uint32(width - 1 - back)
+            run = (run + 1) * mask[y, column]
+            nearest = min(run, np.int64(along[y, column]))
+            along[y, column] = nearest * nearest
 
     # d²(y) = min over s of along(y ± s) + s². The whole plane is shifted, which vectorises.
     line = along.ravel()

@@ -61,7 +61,7 @@ def _interior(clearance: Floats, cell: Flags) -> Flags:
 
 def bounds(mask: Flags, margin: int) -> tuple[slice, slice]:
     """The rows and columns that hold `mask` and a margin; all of them if it is empty."""
-    rows, columns = mask.any(axis=1), mask.any(axis=0)
+    rows, columns = mask.max(axis=1), mask.max(axis=0)
     return (
         slice(max(rows.argmax() - margin, 0), len(rows) - rows[::-1].argmax() + margin),
         slice(max(columns.argmax() - margin, 0), len(columns) - columns[::-1].argmax() + margin),

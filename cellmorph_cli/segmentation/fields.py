@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.balance import UNLIT, background
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.window import Window
@@ -24,6 +24,7 @@ BEST_COVER, COVER_TOLERANCE = 0.45, 0.25  # share of the glass under cells
 SMALLEST_CANDIDATE, SMALLEST_CELL, SMALLEST_NUCLEUS = 14.0, 22.0, 10.0  # µm²
 FAINTEST_NUCLEUS = -2.0  # log odds: a nucleus out of focus is doubtful, a platelet's hardly so
 SAME_CELL = 0.75  # share of a box that lies in a larger one
+MOST_IN_BLOB = 4  # cells
 THICKEST_HEAP = 2.5  # red cells
 LEAST_DIFFERENCE, RED_CELL_VARIETY = 0.06, 0.2  # optical density; a share of a red cell's
 LEAST_COLOUR = 0.05  # between two channels, as a share of the background's light
@@ -114,16 +115,27 @@ def find_cells(image: Image.Image, resolution: float) -> list[Window]:
             continue
         labels = view.cells()
         areas = np.bincount(labels.ravel()) * SEARCH_RESOLUTION**2
-        for label, place in enumerate(ndimage.find_objects(labels), 1):
-            if areas[label] < SMALLEST_CANDIDATE:
-                continue
-            rough = view.window.part(place[0], place[1], labels.shape)
+        for label in 1 + np.flatnonzero(areas[1:] >= SMALLEST_CANDIDATE):
+            blob = labels == label
             # Tiles may disagree on the centre of a cell at their border, so both claim it.
-            if tile.grown(4 * step).holds(*rough.centre):
-                regions = close_up(image, rough, view.white, resolution)
-                if regions.extent and _is_nucleated(regions, view, resolution):
-                    found.append(regions.extent)
+            if tile.grown(4 * step).holds(*view.extent(blob).centre):
+                found.extend(_cells_of(blob, view, image, resolution))
     return sorted(_distinct(found), key=lambda cell: (cell.top, cell.left))
+
+
+def _cells_of(blob: Flags, search: View, image: Image.Image, resolution: float) -> Iterator[Window]:
+    """A close-up may part what the search took for one cell; then the rest gets its own."""
+    x, y = search.places()
+    for _ in range(MOST_IN_BLOB):
+        rough = search.extent(blob)
+        regions = close_up(image, rough, rough.centre, search.white, resolution)
+        if regions.extent is None or not _is_nucleated(regions, search, resolution):
+            return
+        yield regions.extent
+        left, top, right, bottom = regions.extent.grown(search.step)
+        blob = blob & ((x < left) | (x > right) | (y < top) | (y > bottom))
+        if blob.sum() * SEARCH_RESOLUTION**2 < SMALLEST_CELL:
+            return
 
 
 def _distinct(cells: list[Window]) -> list[Window]:

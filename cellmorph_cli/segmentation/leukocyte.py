@@ -93,7 +93,8 @@ def segment(image: Image.Image, box: Box | None, resolution: float | None) -> Le
             return segment(image, cells[0].box, resolution)
     if extent is None or not extent.meets(target):
         extent = Window.around(*target.centre, 2 * SPREAD / scale)
-    return Leukocyte(close_up(image, extent, overview.white, scale), scale)
+    point = target.centre if extent.holds(*target.centre) else extent.centre
+    return Leukocyte(close_up(image, extent, point, overview.white, scale), scale)
 
 
 def _survey(image: Image.Image, box: Window | None, resolution: float | None) -> tuple[View, float]:

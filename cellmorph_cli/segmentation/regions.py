@@ -33,19 +33,30 @@ class Regions(NamedTuple):
         return cell * (np.uint8(CYTOPLASM) + nucleus * np.uint8(NUCLEUS - CYTOPLASM))
 
 
-def close_up(image: Image.Image, rough: Window, white: Floats, resolution: float) -> Regions:
-    """The cell that roughly fills `rough`. If it runs out of the view, the view is widened once."""
+def close_up(
+    image: Image.Image, rough: Window, point: tuple[float, float], white: Floats, resolution: float
+) -> Regions:
+    """The cell at `point`, among any that roughly fill `rough`.
+
+    If it runs out of the view, or fills far less of it than expected, it is looked at once more.
+    """
+
+    def side_for(extent: Window) -> float:
+        return max(ROOM * max(extent.width, extent.height), SMALLEST_SIDE / resolution)
+
     extent = rough
     for _ in range(2):
-        side = max(ROOM * max(extent.width, extent.height), SMALLEST_SIDE / resolution)
+        side = side_for(extent)
         view = look(image, Window.around(*extent.centre, side), side / SAMPLES, white)
         odds = view.evidence.cell
-        found = view.cell_at(*rough.centre, SPREAD / resolution)
+        found = view.cell_at(*point, SPREAD / resolution)
         if found is None:
             return Regions(view, np.full_like(odds, -1), view.evidence.nucleus, None)
         cell, extent = found, view.extent(found)
         needed = extent.grown(view.step / 2).within(Window.whole(image))
-        if needed.within(view.window) == needed:
+        if side_for(extent) < 0.7 * side:  # it has been parted from a neighbour
+            point = extent.centre
+        elif needed.within(view.window) == needed:
             break
     # The classifier's own odds place the edge between samples, wherever they agree with `cell`.
     cell = _with_vacuoles(cell)

@@ -38,15 +38,19 @@ class View:
         The divisor lets a small cell at the point win over a large one beside it.
         """
         labels = self.cells()
-        rows, columns = labels.shape
-        left, top, _, _ = self.window
-        across = (left + (np.arange(columns) + 0.5) * self.window.width / columns - x) / spread
-        down = (top + (np.arange(rows) + 0.5) * self.window.height / rows - y) / spread
-        nearness = 1 / np.square(1 + across**2 + down[:, None] ** 2)
+        across, down = self.places()
+        nearness = 1 / np.square(1 + ((across - x) / spread) ** 2 + ((down - y) / spread) ** 2)
         stained = self.rgb[..., 1] < (1 - LEAST_STAIN) * self.white[1] - 1
-        scores = np.bincount(labels.ravel(), (nearness * stained).ravel())[1:]
-        scores = scores / np.cbrt(np.bincount(labels.ravel())[1:] + 1)
+        cover = np.bincount(labels.ravel(), (nearness * stained).ravel())[1:]
+        scores = cover / np.cbrt(np.bincount(labels.ravel())[1:] + 1)
         return labels == 1 + scores.argmax() if scores.any() else None
+
+    def places(self) -> tuple[Floats, Floats]:
+        """The x of the samples as a row, and their y as a column, in stored pixels."""
+        rows, columns, _ = self.rgb.shape
+        x = self.window.left + (np.arange(columns) + 0.5) * self.window.width / columns
+        y = self.window.top + (np.arange(rows) + 0.5) * self.window.height / rows
+        return x, y[:, None]
 
     def extent(self, cell: Flags) -> Window:
         rows, columns = np.flatnonzero(cell.any(axis=1)), np.flatnonzero(cell.any(axis=0))

@@ -17,6 +17,7 @@ SIGMA = 2.0  # pixels
 BLUE = 1.6  # in BLUE · blue − green, under which red cells come out near glass
 PALE = 0.65  # the green that the threshold between stain and glass lies above
 STRAY = 0.25  # of a lone cell's area: how much else may be stained
+ROUND = 0.7  # of its area: the least that its inscribed circle covers, if no red cell touches it
 AT_BORDER = 0.1  # of the border: how much a lone cell may cover
 
 
@@ -59,7 +60,9 @@ def _central(region: Flags, box: Box | None) -> Flags:
 def _is_alone(cell: Flags, stained: Flags) -> bool:
     """Whether no red cells are in view. Then colour, which varies with the stain, is not needed."""
     border = np.concatenate([cell[0], cell[-1], cell[:, 0], cell[:, -1]])
-    return bool(border.mean() < AT_BORDER and (stained & ~cell).sum() < STRAY * cell.sum())
+    if border.mean() >= AT_BORDER or (stained & ~cell).sum() >= STRAY * cell.sum():
+        return False
+    return bool(np.pi * ndimage.distance_transform_edt(cell).max() ** 2 > ROUND * cell.sum())
 
 
 def image_mask(image: Image.Image, box: Box | None, resolution: float | None) -> Bytes:

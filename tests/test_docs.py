@@ -92,6 +92,6 @@ def test_the_review_example_learns_from_a_saved_review(example, tmp_path):
     assert (tmp_path / "review.html").exists()
     labelled = (tmp_path / "synthetic/cells.xml").read_text()
     (tmp_path / "review.xml").write_text(labelled.replace('image="', 'image="synthetic/'))
-    adapted = example("review.sh").stdout.rpartition("laboratory.model")[2]
+    adapted = example("review.sh").stdout.rpartition("Slide ")[2]
     assert (tmp_path / "laboratory.model").exists()
     assert re.search(r"eosinophil +4 ", adapted)

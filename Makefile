@@ -20,6 +20,7 @@ test-install: .venv/installed-dev
 	$(BIN)/pytest -q -m install
 
 bench: .venv/installed-bench
+	$(BIN)/python -m compileall -q cellmorph_cli
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/floors.py
 

@@ -14,7 +14,8 @@ def one_line(text: str) -> str:
 
 
 def tab_separated(values: Iterable[object]) -> str:
-    return "\t".join(["" if value is None else one_line(str(value)) for value in values])
+    texts = ["" if value is None else str(value) for value in values]
+    return "\t".join(texts if "".join(texts).isprintable() else map(one_line, texts))
 
 
 def aligned(rows: Sequence[Sequence[object]], left: Sequence[int] = ()) -> str:

@@ -73,7 +73,8 @@ def predict_features(
     cells = features.cells if cells is None else cells
     for start in range(0, len(cells), CELLS_AT_ONCE):
         some = cells[start : start + CELLS_AT_ONCE]
-        yield from predictions(some, model.classifier.verdicts(features.blocks(some)), model.names)
+        verdicts = fused_verdicts(model.classifier, [features.blocks(some)])
+        yield from predictions(some, verdicts, model.names)
 
 
 def predict_cells(

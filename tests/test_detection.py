@@ -118,6 +118,14 @@ def test_detect_takes_large_images_and_skips_broken_ones(run, tmp_path):
     assert run("detect", "broken.jpg", code=1).stdout == ""
 
 
+def test_a_wide_field_at_low_power_is_not_taken_for_a_few_huge_cells(data):
+    paths = sorted(data.glob("bccd/JPEGImages/*"))[-100:]
+    tiles, image = [Image.open(path).reduce(4) for path in paths], Image.new("RGB", (5120, 3840))
+    for place in range(32 * 32):
+        image.paste(tiles[place % 100], (place % 32 * 160, place // 32 * 120))
+    assert measure_resolution(image) == pytest.approx(4 * 0.078, rel=0.15)
+
+
 def test_white_cells_of_another_laboratory_are_found(data):
     cells = Databases([data / "bccd/cells.xml"]).cells()[::3]
     overlaps = [

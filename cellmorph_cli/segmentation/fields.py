@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 
 import numpy as np
 from PIL import Image
@@ -35,7 +35,7 @@ def measure_resolution(image: Image.Image) -> float | None:
     """µm per pixel of a field of unknown magnification; None if it shows no cell.
 
     The ruler is only right near the scales that it was trained on, so it is read at a ladder of
-    them. Where it is right, rungs agree; wider ones and those that see cells clearly count more.
+    them. Where it is right, rungs agree; those that see many cells clearly count more.
     """
     readings, weights = [], []
     covered = _covered(image)
@@ -45,7 +45,8 @@ def measure_resolution(image: Image.Image) -> float | None:
         if reading := view.resolution():
             clear = np.mean(view.evidence.red > 2) + 0.1 * np.mean(view.evidence.cell > 2)
             readings.append(math.log(reading))
-            weights.append(math.sqrt(step * math.sqrt(clear)))
+            contrast = view.rgb[..., 1].std() / view.white[1]  # low far above and below the cells
+            weights.append(contrast * math.sqrt(clear) * step**0.25)
         step /= RULER_RATIO
     differences = np.subtract.outer(readings, readings) / RULER_TOLERANCE
     support = np.outer(weights, weights) * np.exp(-np.square(differences))
@@ -140,11 +141,13 @@ def _cells_of(blob: Flags, search: View, image: Image.Image, resolution: float) 
 
 def _distinct(cells: list[Window]) -> list[Window]:
     """Without those that repeat a cell, or a part of one."""
-    kept: list[Window] = []
-    for cell in sorted(cells, key=lambda cell: -cell.area):
-        if not any(cell.meets(k) and cell.within(k).area > SAME_CELL * cell.area for k in kept):
-            kept.append(cell)
-    return kept
+    cells = sorted(cells, key=lambda cell: -cell.area)
+    corners, kept = np.reshape(cells, (-1, 4)), np.ones(len(cells), bool)
+    for rank, cell in enumerate(cells):
+        larger = corners[:rank][kept[:rank]]
+        sides = np.minimum(larger[:, 2:], cell[2:]) - np.maximum(larger[:, :2], cell[:2])
+        kept[rank] = (sides.clip(0).prod(axis=1) <= SAME_CELL * cell.area).all()
+    return list(compress(cells, kept))
 
 
 def _is_nucleated(regions: Regions, search: View, resolution: float) -> bool:

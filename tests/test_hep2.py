@@ -47,7 +47,7 @@ def test_a_preset_learns_patterns_that_it_has_not_seen(run, tmp_path, preset):
     assert len(rows) == 6
     assert all(row["guess"] == row["label"] for row in rows)
     if preset == "erp":
-        ensemble = load_model("m.model").classifier.inner
+        ensemble = load_model("m.model").classifier.inner.inner
         assert str(ensemble) == "0.50 whole*2 + 0.25 edges + 0.25 wavelets"
         assert [len(family.members) for family in ensemble.members[1:]] == [2, 6]
 

@@ -11,6 +11,7 @@ from scipy.special import expit
 from test_svm import TEST, TRAINING, X, clouds, error
 
 from cellmorph_cli.learn import sparse_bayes
+from cellmorph_cli.learn.discriminant import RIDGE, Discriminant
 from cellmorph_cli.learn.elm import Elm
 from cellmorph_cli.learn.examples import Examples, guess
 from cellmorph_cli.learn.kernels import KINDS, Kernel
@@ -55,7 +56,7 @@ def test_with_one_optimum_both_algorithms_find_the_same_model(noise):
         targets = signal + rng.normal(0, noise, 300)
         model = sparse_bayes.regress(design.astype(float), targets, noise)
     else:
-        targets = (rng.random(300) < expit(signal)).astype(float)
+        targets = rng.random(300) < expit(signal)
         model = sparse_bayes.classify(design, targets, np.ones(300))
     variances, weights = naive.re_estimate(design, targets, noise)
     assert abs(np.delete(weights[1:], model.relevant)).max() < 0.02
@@ -195,6 +196,17 @@ def test_neighbours_score_the_mean_distance_to_each_classs_nearest_vector():
     assert fitted.scores({"sift": block}).tolist() == [[0, -9100], [-100, 0], [0, 0]]
 
 
+@pytest.mark.parametrize("count", [6, 60])
+def test_the_discriminant_ranks_classes_by_mahalanobis_distance(count):
+    x, labels = X[:count], np.arange(count) % 3
+    means = np.array([x[labels == label].mean(axis=0) for label in range(3)])
+    covariance = np.cov((x - means[labels]).T, bias=True) + RIDGE * np.diag(x.var(axis=0))
+    offsets = X[:, None] - means
+    distances = np.vecdot(offsets @ np.linalg.inv(covariance), offsets)
+    scores = Discriminant().fit(Examples.of(x, labels)).scores(TRAINING.blocks)
+    assert_allclose(np.diff(scores), -np.diff(distances) / 2, atol=0.02)
+
+
 def test_subspaces_reach_beyond_their_cells():
     lines = Examples.of(np.float32([[0, 0], [1, 0], [9, 1], [9, 2]]), [1, 1, 2, 2])
     assert_allclose(Subspaces().fit(lines).scores({"x": np.float32([[12, 1]])}), [[-1, -9]])
@@ -229,7 +241,7 @@ def test_a_second_stage_with_all_its_experts_survives_the_model_file(pixel_maps)
     with open_features(str(pixel_maps)) as features:
         examples = examples_of(features, features.cells)
     fitted = configure(assemble(Options("two-stage")), {"cost": 0.01}).fit(examples)
-    assert set(fitted.experts) == {"svm", "pca", "neighbours"}
+    assert set(fitted.experts) == {"svm", "pca", "lda", "neighbours"}
     arrays = {}
     loaded = rebuild(json.loads(json.dumps(flatten(fitted, arrays, "c"))), arrays)
     assert (loaded.scores(examples.blocks) == fitted.scores(examples.blocks)).all()

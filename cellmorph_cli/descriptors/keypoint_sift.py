@@ -41,7 +41,8 @@ def describe(patch: Patch, side: int = 128, cap: int = 32) -> Bytes:
     levels = list(_levels(np.asarray(image) / np.float32(255)))
     contrasts = np.concatenate([np.empty(0), *(points[:, 2] for *_, points in levels)])
     weakest = np.sort(contrasts)[-cap:].min(initial=np.inf)
-    found, vectors = [np.empty((0, 3))], [np.empty((0, LENGTH))]
+    found = [np.empty((0, 3))]
+    vectors: list[Floats] = [np.empty((0, LENGTH))]
     for plane, sigma, step, points in levels:
         if len(points := points[points[:, 2] >= weakest]):
             sides = np.full(len(points), SIDE_PER_SIGMA * sigma)

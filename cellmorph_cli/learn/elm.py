@@ -18,8 +18,8 @@ class Elm:
     """β minimises Σ weight · ‖hβ − t‖² + ridge · units · ‖β‖²; with no ridge it would be H†T."""
 
     units: int = 3000
-    gain: float = 0.5  # the deviation of a unit's input over the training cells
-    ridge: float = 2e-3
+    gain: float = 1.0  # the deviation of a unit's input over the training cells
+    ridge: float = 0.02
     seed: int = 0
 
     def __post_init__(self) -> None:

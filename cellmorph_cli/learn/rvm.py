@@ -1,5 +1,6 @@
 """The relevance vector machine (Tipping 2001). Fitting needs Numba; scoring needs NumPy alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,7 +59,7 @@ class Rvm:
         return RvmClassifier(classes, kernel, self.multiclass, x[used], weights[1:], weights[0])
 
     def _choose(
-        self, kernel: Kernel, x: Floats, sides: list[Integers], counts: Floats
+        self, kernel: Kernel, x: Floats, sides: Sequence[Integers], counts: Floats
     ) -> tuple[Integers, Floats]:
         """The rows that any machine finds relevant, and a column a machine: bias, then weights."""
         from cellmorph_cli.learn.sparse_bayes import SparseModel, classify
@@ -78,7 +79,7 @@ class Rvm:
         return used, weights
 
     def _share(
-        self, kernel: Kernel, x: Floats, vectors: Floats, sides: list[Integers], counts: Floats
+        self, kernel: Kernel, x: Floats, vectors: Floats, sides: Sequence[Integers], counts: Floats
     ) -> Floats:
         """Refit under the prior w ~ N(0, sharing · K⁻¹), for K the kernel among the vectors.
 

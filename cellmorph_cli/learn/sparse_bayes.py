@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.jit import jit
 
 BIAS_VARIANCE = 1e4  # the constant basis function is always kept, under this broad prior
@@ -43,7 +43,7 @@ def regress(design: Floats, targets: Floats, noise: float) -> SparseModel:
     return SparseModel(kept - 1, weights[kept], weights[0], variances[kept])
 
 
-def classify(design: Floats, targets: Floats, counts: Floats, toll: float = 0.0) -> SparseModel:
+def classify(design: Floats, targets: Flags, counts: Floats, toll: float = 0.0) -> SparseModel:
     """Fit P(target is 1) = σ(Φw). Each row of the float32 `design` counts `counts` times.
 
     Laplace's approximation turns this into a regression with B = y(1 − y). Renewing it costs a
@@ -51,8 +51,8 @@ def classify(design: Floats, targets: Floats, counts: Floats, toll: float = 0.0)
     among the relevant columns and a shortlist of the most promising others. A column is
     relevant only if it adds more than `toll` to the log evidence.
     """
-    relevant, variances, weights = np.empty(0, int), np.array([BIAS_VARIANCE]), np.zeros(1)
-    gain = np.inf
+    relevant, variances, gain = np.empty(0, int), np.array([BIAS_VARIANCE]), np.inf
+    weights: Floats = np.zeros(1)
     for number in range(MOST_ROUNDS + 1):
         basis = with_constant(design[:, relevant])
         weights, chances = posterior_mode(basis, targets, counts, variances, weights)
@@ -79,7 +79,7 @@ def with_constant(columns: Floats) -> Floats:
 
 
 def posterior_mode(
-    basis: Floats, targets: Floats, counts: Floats, variances: Floats, weights: Floats
+    basis: Floats, targets: Flags, counts: Floats, variances: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
     """The most probable weights and their probabilities, by Newton's method from `weights`."""
 

@@ -36,6 +36,7 @@ KINDS = {
     "part": "learn.two_stage:Part",
     "referral": "learn.referral:Referral",
     "neighbours": "learn.neighbours:NeighbourClassifier",
+    "discriminant": "learn.discriminant:DiscriminantClassifier",
     "subspaces": "learn.subspaces:SubspaceClassifier",
 }
 

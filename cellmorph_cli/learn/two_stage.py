@@ -1,7 +1,7 @@
 """The two-stage SVM of Qiu, Xu and Tian (2006), for classes of very unequal size.
 
 With d₁ ≥ d₂ ≥ d₃ the first stage's best scores, a cell is doubtful if its guess is a bad class,
-d₁ − d₂ ≤ th₁ and d₂ − d₃ ≤ th₂. It goes to experts fitted on a few cells of each class. Each class
+d₁ − d₂ ≤ th₁ and d₂ − d₃ ≤ th₂. It goes to experts that weigh all classes alike. Each class
 listens to one expert, and claims the cell if that expert names it. The most reliable claim wins.
 An inner cross-validation finds the bad classes, the thresholds and each class's expert.
 """
@@ -13,6 +13,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.discriminant import Discriminant
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, is_local, take
 from cellmorph_cli.learn.folds import even_draw
 from cellmorph_cli.learn.labels import Balanced
@@ -31,7 +32,7 @@ class TwoStage:
     base: Learner
     stages: int = 2  # 1 gives the first stage alone, to compare with
     per_class: int = 30  # cells of a class that the experts are fitted on
-    balance: float = 0.5  # what the choices maximise: 0 accuracy, 1 balanced accuracy
+    balance: float = 0.8  # what the choices maximise: 0 accuracy, 1 balanced accuracy
     stage_folds: int = 5
     subspaces: Subspaces = field(default_factory=Subspaces)
     seed: int = 0
@@ -52,22 +53,18 @@ class TwoStage:
             stage = self._first(training)
             scores = stage.scores(test.blocks)
             guesses = np.searchsorted(first.classes, stage.classes[scores.argmax(axis=1)])
-            return (
-                guesses,
-                margins(scores),
-                votes(self._experts(training), test.blocks, first.classes),
-            )
+            voted = votes(self._experts(training), test.blocks, first.classes)
+            return guesses, margins(scores), voted
 
-        held_out = map(np.concatenate, zip(*cross_validate(trial, examples, tests), strict=True))
+        trials = cross_validate(trial, examples, tests)
+        guesses, gaps, voted = map(np.concatenate, zip(*trials, strict=True))
         rows = np.concatenate(tests)
-        truth, weights = (
-            np.searchsorted(first.classes, examples.labels[rows]),
-            examples.weights[rows],
-        )
+        truth = np.searchsorted(first.classes, examples.labels[rows])
+        weights = examples.weights[rows]
         totals = np.bincount(truth, weights)
         even = weights / totals[truth] / np.count_nonzero(totals)
         worth = self.balance * even + (1 - self.balance) * weights / weights.sum()
-        referral = Referral.fit(*held_out, truth=truth, worth=worth, classes=len(first.classes))
+        referral = Referral.fit(guesses, gaps, voted, truth, worth, len(first.classes))
         return TwoStageClassifier(first, self._experts(examples) if referral else {}, referral)
 
     def _first(self, examples: Examples) -> "Part":
@@ -80,6 +77,7 @@ class TwoStage:
         experts = {
             "svm": Part.fit(Balanced(self.base), few, _vector_blocks(few.blocks, "svm")),
             "pca": Part.fit(Scaled(self.subspaces), few, _vector_blocks(few.blocks, "pca")),
+            "lda": Part.fit(Scaled(Discriminant()), examples, _vector_blocks(few.blocks, "pca")),
         }
         if local := [name for name, block in few.blocks.items() if is_local(block)]:
             experts["neighbours"] = Part.fit(Neighbours(), few, (local[0],))

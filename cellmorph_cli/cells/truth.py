@@ -72,7 +72,7 @@ def read_truth(databases: Databases) -> Truth:
         marks += [_boxed(cell) for cell in mentions if cell.database]
         images += [cell.image for cell in mentions if not cell.database]
     if not marks:
-        raise NoCellsError("--truth names no LabelMe JSON file and no XML database")
+        raise NoCellsError("--truth names no usable LabelMe JSON file or XML database")
     _note_unmarked({i for i in images if not _json_of(i)} - {cell.image for cell, _ in marks})
     return _gathered(marks)
 

@@ -83,6 +83,13 @@ def test_the_rvm_nears_the_svm_with_a_fifth_of_its_vectors(scheme):
     assert len(fitted.relevance_vectors) <= len(SVM.support_vectors) / 5
 
 
+def test_the_rvms_width_is_measured_on_every_class():
+    labels = np.arange(400) % 2
+    examples = Examples.of(X + labels[:, None], labels)
+    width = Svm().fit(examples).kernel.parameter
+    assert Rvm().fit(examples).kernel.parameter == pytest.approx(width, rel=0.2)
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_the_rvm_takes_every_kernel(name):
     assert error(assemble(Options("rvm", Kernel(name))).fit(TRAINING)) < error(SVM) + 0.04

@@ -47,7 +47,8 @@ class Rvm:
         order = even_draw(examples, self.seed)
         x, counts = matrix(examples.blocks)[order], examples.weights[order]
         classes, labels = np.unique(examples.labels[order], return_inverse=True)
-        kernel = self.kernel.fitted(x)
+        # By class, as for the SVM: the width's sample could fall in step with `order`'s rounds.
+        kernel = self.kernel.fitted(x[np.argsort(labels, kind="stable")])
         contests = multiclass.contests(self.multiclass, len(classes))
         sides = [multiclass.signs(pair, len(classes)).astype(np.int8)[labels] for pair in contests]
         used, weights = self._choose(kernel, x, sides, counts)

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and replace only their own kind."""
 
 import fcntl
 import os
@@ -7,6 +7,23 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from cellmorph_cli.errors import CellmorphError
+
+FEATURES, MODEL, PAGE, TEXT = "a feature file", "a model", "a page", "plain text"
+APPLICATION_ID = b"CMft"  # in a feature file's SQLite header
+SQLITE, ZIP = b"SQLite format 3\0", b"PK\3\4"
+
+
+def kind_of(head: bytes) -> str:
+    """What a file is, in words, from its first 100 bytes."""
+    if head.startswith(SQLITE):
+        return FEATURES if head[68:72] == APPLICATION_ID else "another program's database"
+    if head.startswith(ZIP):
+        return MODEL if head[30:].startswith(b"trained_on.npy") else "another archive"
+    if head.lower().startswith(b"<!doctype html"):
+        return PAGE
+    if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return "XML"
+    return "another kind of file" if b"\0" in head else TEXT
 
 
 @contextmanager
@@ -46,10 +63,17 @@ def move_into_place(draft: str, path: str) -> None:
     os.replace(draft, path)
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Refuse, before any long work, outputs that cannot be written or would replace an input."""
+def check_outputs(
+    outputs: Iterable[tuple[str | None, str | None]], inputs: Iterable[str | None] = ()
+) -> None:
+    """Refuse, before any long work, outputs that cannot be written or would cost another file.
+
+    Each output comes with the kind of file that it may replace, or None for any.
+    """
     taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
+    for path, kind in outputs:
+        if not path:
+            continue
         real = os.path.realpath(path)
         if real in taken:
             raise CellmorphError(f"{path}: this run also reads or writes it; choose another name")
@@ -57,8 +81,17 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             raise CellmorphError(f"{path}: this is a folder; give the name of a file")
         if not os.path.exists(path) and not os.access(os.path.dirname(real), os.W_OK):
             raise CellmorphError(f"{path}: its folder does not exist or cannot be written")
+        if kind and os.path.isfile(path) and not _is_replaceable(path, kind):
+            raise CellmorphError(f"{path}: this is not {kind} and would be lost; choose another")
         if os.path.isfile(path) or not os.path.exists(path):
             taken.add(real)
+
+
+def _is_replaceable(path: str, kind: str) -> bool:
+    with open(path, "rb") as file:
+        head = file.read(100)
+    named_so = kind == PAGE and path.lower().endswith((".html", ".htm"))
+    return not head or named_so or kind_of(head) == kind
 
 
 @contextmanager

@@ -226,14 +226,15 @@ def test_features_that_do_not_fit_are_refused(run, trained, images):
 def test_failures_take_one_line_and_lose_nothing(run, trained, images):
     Path("cut.jpg").write_bytes(images[0].read_bytes()[:3000])
     Path("broken.xml").write_text("<cells>")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
     make = "jpeg-genfeature", *THESIS, "-o"
+    run(*make, "a.feat", "-i", images[0])
+    before = {path: path.read_bytes() for path in Path().iterdir()}
     for arguments, cause in [
-        ((*make, "cellfeatures.data", "-i", "none.jpg"), "none.jpg: No such file"),
-        ((*make, "cellfeatures.data", "-i", "cut.jpg"), "cut.jpg: damaged image"),
+        ((*make, "a.feat", "-i", "none.jpg"), "none.jpg: No such file"),
+        ((*make, "a.feat", "-i", "cut.jpg"), "cut.jpg: damaged image"),
         ((*make, "x", "-i", images[0], *BOX[:-1], 300), "outside the image"),
         ((*make, "x", "-i", images[0], "-x", -1, *BOX[2:]), "outside the image"),
-        ((*make, "cells.model", "-i", images[0]), "but a model"),
+        ((*make, "cells.model", "-i", images[0]), "would be lost"),
         ((*make, "no/x", "-i", images[0]), "folder does not exist"),
         (("cellfeatures", "none"), "none: No such file"),
         (("cellfeatures", "broken.xml"), "broken XML"),

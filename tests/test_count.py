@@ -192,3 +192,10 @@ def test_odd_names_keep_to_their_line(run, synthetic, tmp_path):
 )
 def test_wrong_usage(run, options):
     assert run("count", "a.xml", *options.split(), code=2).stdout == ""
+
+
+def test_folders_of_unlabelled_cells_are_slides_to_a_model(run, synthetic):
+    for name in ("lab/slideA/1.jpg", "lab/slideA/2.jpg", "lab/slideB/1.jpg"):
+        put_image(name, synthetic)
+    assert counted(run, "lab") == counted(run, "lab/slideA", "lab/slideB")
+    assert len(counted(run, "lab")) == 2

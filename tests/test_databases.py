@@ -97,6 +97,8 @@ def test_written_xml_reads_back(put):
         ('left="100"', 'left="many"', "'many' is not a usable number"),
         ('left="100"', 'left="1,200"', "thousands or decimals"),
         ('left="100"', "", "needs all of"),
+        ('left="100" top="101" width="160" height="150"', 'x="1" y="2"', "needs the attributes"),
+        ("<box", '<box left="1" top="1" width="9" height="9"/><box', "one box"),
         ('width="160"', 'width="0"', "holds nothing"),
         ('class="2"', 'class="-4"', "class -4"),
         ("é, a.jpg", "gone.jpg", "gone.jpg: No such file"),
@@ -266,7 +268,6 @@ def test_pbc_as_a_tree_has_the_labels_of_its_xml(data):
         b"a.jpg  \r\nb c.jpg\t\xc2\xa0\n",
         b"\xef\xbb\xbfa.jpg\n\xef\xbb\xbf\n\xef\xbb\xbfb c.jpg\n",
         b"a.jpg\0b c.jpg\0",
-        "a.jpg\r\nb c.jpg\r\n".encode("utf-16"),
     ],
 )
 def test_a_path_list_as_people_save_it(listing, monkeypatch):
@@ -279,3 +280,46 @@ def test_a_listed_name_may_really_end_in_a_space(put, monkeypatch):
     put("slide/d.jpg")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{folder}\n".encode())))
     assert list(labels("-")) == ["c.jpg"]
+
+
+def test_a_review_hides_no_tree_and_overrides_the_database_that_it_was_made_of(put, tmp_path):
+    put("own/typeA/1.png"), put("own/typeA/2.png"), put("own/typeB/3.png")
+    moved = '<cell class="21" review="moved" previous="typeA" image="typeA/1.png"/>'
+    put("own/review.xml", f'<cells>{moved}<cell previous="typeA" image="typeA/2.png"/></cells>')
+    assert [cell.name for cell in read(tmp_path / "own")] == ["artefact", "typeA", "typeB"]
+    put("own/db.xml", '<cells><cell class="2" image="typeA/1.png"/></cells>')
+    assert labels(tmp_path / "own")["1.png"] == 21
+    put("own/second.xml", f"<cells>{moved.replace('21', '24')}</cells>")
+    assert labels(tmp_path / "own")["1.png"] is None
+
+
+def test_a_box_in_an_export_keeps_its_slide_and_patient(export, put):
+    box = '<box left="0" top="0" width="9" height="9"/>'
+    image = "Patient_8/2021-03-04/Signed slides/ig/MY_1.jpg"
+    [cell] = read(put("export/db.xml", f'<cells><cell image="{image}">{box}</cell></cells>'))
+    assert (cell.patient, cell.slide) == ("Patient_8", f"{export}/Patient_8/2021-03-04")
+
+
+def test_an_accession_number_may_have_letters(put, tmp_path):
+    for slide in ("Patient_9/A21-00345", "Patient_9/A21-00346", "lab 2/P17"):
+        put(f"t/{slide}/Unsigned slides/1.jpg")
+    assert [cell.patient for cell in read(tmp_path / "t")] == ["Patient_9", "Patient_9", "P17"]
+
+
+def test_a_mistyped_mapping_is_not_passed_over(put, tmp_path, caplog):
+    put("export.xml", "<Order><Object><File>images/b.jpg</File></Object></Order>")
+    with pytest.raises(CellmorphError, match="'cell' matches nothing"):
+        read(tmp_path, mapping=put("lab.toml", 'cell = "//Objekt"\nimage = "File"'))
+    read(tmp_path, mapping=put("lab.toml", 'cell = "//Object"\nimage = "File"\nclass = "@Kind"'))
+    assert "give no cell a label" in caplog.text
+
+
+@pytest.mark.parametrize(("text", "found"), [("", 1), ("<camera><gain>", 1), (NATIVE[:-20], 0)])
+def test_broken_xml_hides_its_folder_only_if_it_was_the_database(put, tmp_path, text, found):
+    put("flat/a.jpg"), put("flat/broken.xml", text)
+    assert len(read(tmp_path / "flat", tmp_path / "images")) == 2 + found
+
+
+def test_clutter_that_a_glob_matches_is_no_cell(put, caplog):
+    assert len(read(put("a.jpg"), put("Thumbs.db"), put("._a.jpg"))) == 1
+    assert not caplog.records

@@ -44,7 +44,13 @@ def test_files_of_format_1_still_open_whole(run):
         row = json.loads(stored)
         assert json.loads(line) == row | {"confidence": pytest.approx(row["confidence"], abs=1e-3)}
     assert run("tolibsvm", "--data", FEATURES).stdout == (STORED / "format1.libsvm").read_text()
-    assert [cell.label for cell in read_xml(str(STORED / "format1.xml"))] == [1, 2, 3, 4, 5] * 3
+    assert [cell.label for cell in read_xml(str(STORED / "format1.xml")).cells] == [
+        1,
+        2,
+        3,
+        4,
+        5,
+    ] * 3
 
 
 def test_a_model_of_format_1_still_reads_images(run, synthetic):
@@ -125,7 +131,7 @@ def test_a_damaged_file_is_refused_by_name_or_reads_the_same(tmp_path, path, rea
 def test_damaged_input_is_read_soundly_or_refused(tmp_path, xml, text, jpeg):
     (tmp_path / "db.xml").write_bytes(xml)
     with suppress(CellmorphError):
-        for cell in read_xml(str(tmp_path / "db.xml")) or []:
+        for cell in (read_xml(str(tmp_path / "db.xml")) or [[]])[0]:
             assert cell.box is None or min(cell.box[2:]) > 0
     with suppress(CellmorphError):
         parsed = LibsvmText("text", io.BytesIO(text))
@@ -148,7 +154,7 @@ cells = st.builds(
 @given(cells, rows)
 def test_what_is_written_reads_back(tmp_path, cell, row):
     (tmp_path / "db.xml").write_bytes(native_xml([cell]))
-    assert read_xml(str(tmp_path / "db.xml"))[0][:8] == cell[:8]
+    assert read_xml(str(tmp_path / "db.xml")).cells[0][:8] == cell[:8]
     text = LibsvmText(
         "text", io.BytesIO("".join(format_lines([3], np.float32([[*row, 1]]))).encode())
     )
@@ -156,5 +162,5 @@ def test_what_is_written_reads_back(tmp_path, cell, row):
     recipe = choose_recipe("thesis", ["color_layout"])
     with open_draft(str(tmp_path / "out"), recipe) as draft:
         draft.add(cell, [{VECTORS: np.float32(row)}])
-        draft.publish(recipe, [cell], [], None)
+        draft.publish(recipe, [cell], [], None, "cellfeatures")
     assert contents(tmp_path / "out") == (recipe, recipe.layout(), [cell], [row])

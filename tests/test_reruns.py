@@ -1,5 +1,6 @@
 """What a second run of cellfeatures computes, keeps and refuses."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -117,3 +118,78 @@ def test_replace_mends_damaged_features(again, run):
     assert "damaged feature file" in run("tolibsvm", code=1).stderr
     assert "1 computed" in again("archive", "--replace")
     assert run("tolibsvm").stdout == expected
+
+
+def boxes(name, *lefts, ids=False):
+    box = '<box left="{}" top="0" width="99" height="99"/>'
+    start = '<cell id="{}" ' if ids else "<cell "
+    cells = (
+        f'{start.format(n)}image="archive/EO/EO_2.jpg">{box.format(left)}</cell>'
+        for n, left in enumerate(lefts)
+    )
+    Path(name).write_text(f"<cells>{''.join(cells)}</cells>")
+    return name, "-o", "boxes", "--preset", "thesis"
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_other_boxes_in_an_image_are_other_cells(again, ids):
+    again(*boxes("a.xml", 0, 1, ids=ids))
+    assert "would drop 2" in again(*boxes("b.xml", 2, ids=ids), code=1)
+    assert "3 cells" in again(*boxes("b.xml", 2, ids=ids), "--append")
+    assert f"{4 - ids} cells" in again(*boxes("a.xml", 0, 5, ids=ids), "--append")
+
+
+def test_append_keeps_a_cell_whose_file_name_is_used_again(again, synthetic):
+    shutil.copy(synthetic / "images/EO_22.jpg", "archive/EO/EO_2.jpg")
+    assert "21 cells (1 computed, 0 dropped" in again("archive", "--append")
+    assert "nothing to do" in again("archive", "--append")
+
+
+def test_a_run_may_not_quietly_strip_the_labels(again):
+    Path("flat").mkdir()
+    for path in Path("archive").glob("*/*"):
+        shutil.copy(path, "flat")
+    assert "take the label from 20" in again("flat", code=1)
+    assert None not in labels().values()
+
+
+def test_pictures_written_into_their_own_tree_do_not_join_it(again, run):
+    run("extractcelltype", 2, "archive", "-o", "archive/pictures")
+    run("segment", "archive/BA", "archive", "-o", "archive/masks", "--method", "otsu", "-j", 1)
+    assert "nothing to do" in again("archive")
+    assert "4 cells" in again("archive/pictures", "-o", "named", "--preset", "thesis")
+    run("extractcelltype", 2, "archive", "-o", "set/eosinophil")
+    assert len(os.listdir("set/eosinophil")) == 4
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train -o book.xlsx",
+        "train -o db.xml",
+        "train -f 2 --predictions cells.model",
+        "train -f 2 --report db.xml",
+        "tolibsvm --cells db.xml",
+        "tolibsvm --names archive/EO/EO_2.jpg",
+        "jpeg-genfeature -i archive/EO/EO_2.jpg --preset thesis -o cellfeatures.data",
+        "jpeg-genfeature -i archive/EO/EO_2.jpg --preset thesis -o other.sqlite",
+    ],
+)
+def test_an_output_replaces_only_its_own_kind(again, run, synthetic_model, command):
+    shutil.copy(synthetic_model, "cells.model")
+    shutil.move(shutil.make_archive("book", "zip", "archive/BA"), "book.xlsx")
+    Path("db.xml").write_text("<cells/>")
+    sqlite3.connect("other.sqlite").execute("CREATE TABLE notes (text)")
+    before = (victim := Path(command.split()[-1])).read_bytes()
+    assert "would be lost" in run(*command.split(), code=1).stderr
+    assert victim.read_bytes() == before
+
+
+def test_a_group_stands_for_its_members_in_drop_and_merge(again, run):
+    def classes(*options):
+        return json.loads(run("train", "--json", *options).stdout)["classes"]
+
+    assert classes("--drop", "neutrophil") == [2, 3, 4, 5]
+    assert classes("--merge", "31,5=100") == [1, 2, 3, 100]
+    assert "no cell of class 77" in run("train", "--drop", 77).stderr
+    run("train", "--merge", "2,5=-4", code=2)

@@ -1,23 +1,21 @@
 """What `DB` means on a command line: any mix of XML files, folders and images."""
 
-import codecs
 import logging
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.folders import IMAGE_ENDINGS, Folder, is_clutter, walk
 from cellmorph_cli.cells.identity import identify, merge_copies
-from cellmorph_cli.cells.mappings import Schema, read_mapping
+from cellmorph_cli.cells.mappings import read_mapping
 from cellmorph_cli.cells.trees import Places, own_class_place, tree_cell
-from cellmorph_cli.cells.xml_reading import read_xml
+from cellmorph_cli.cells.xml_reading import BrokenXmlError, Listing, read_xml
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
 log = logging.getLogger(__name__)
-
-IMAGE_ENDINGS = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp")
 
 
 class Databases(NamedTuple):
@@ -25,6 +23,8 @@ class Databases(NamedTuple):
     mapping: str | None = None  # a TOML file
     patient: str | None = None  # a regular expression, searched for in each image's path
     resolution: float | None = None  # for cells that state none
+    # In a tree with no known class, subfolders are slides unless one is among these classes.
+    expected: Collection[int] | None = None  # None: they are classes in any case
 
     def cells(self) -> list[Cell]:
         """Each cell once, identified, in order of first mention."""
@@ -32,21 +32,22 @@ class Databases(NamedTuple):
 
     def mentions(self) -> list[Cell]:
         """Every mention of a cell, copies included. No image is opened."""
-        mapping = read_mapping(self.mapping) if self.mapping else None
-        places, cells = Places(), []
+        reader, cells = _Reader(self), []
         paths = self.paths()
         for path in paths:
             try:
-                cells += _read_source(path, mapping, places)
+                cells += reader.read(path)
             except (OSError, CellmorphError) as error:
                 # One image of many may vanish. A lost folder or database is a whole batch.
                 if not path.lower().endswith(IMAGE_ENDINGS):
                     raise
                 log.error("%s", describe_failure(error))
+        reader.check_mapping()
         if not cells:
             where = paths[0] if len(paths) == 1 else "the databases"
-            raise NoCellsError(f"no cells in {where}: expected XML databases or images")
-        return self.completed(cells)
+            other = "; describe another XML schema with --mapping" * bool(reader.foreign)
+            raise NoCellsError(f"no cells in {where}: expected XML databases or images{other}")
+        return self.completed(reader.reviewed(cells))
 
     def completed(self, cells: list[Cell]) -> list[Cell]:
         """With the patient and the resolution that the options give them."""
@@ -73,19 +74,10 @@ class Databases(NamedTuple):
 
 def _listed_paths(data: bytes) -> Iterator[str]:
     """One a line, or parted by NULs. Spaces at the end stay only if a file has them too."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # from PowerShell's `>`
-    text = data.decode("utf-16", "replace") if wide else os.fsdecode(data)
-    for line in re.split(r"[\r\n\0]", text):
+    for line in re.split(r"[\r\n\0]", os.fsdecode(data)):
         path = line.removeprefix("\ufeff")  # on any line, for lists get joined
         if trimmed := path.rstrip():
             yield path if path == trimmed or os.path.lexists(path) else trimmed
-
-
-class _Folder(NamedTuple):
-    path: str
-    databases: list[str]
-    images: list[str]
-    files: list[str]  # of every kind
 
 
 def _with_patient(cell: Cell, pattern: re.Pattern[str]) -> Cell:
@@ -95,115 +87,110 @@ def _with_patient(cell: Cell, pattern: re.Pattern[str]) -> Cell:
     return cell._replace(patient=match[min(pattern.groups, 1)])
 
 
-def _read_source(path: str, mapping: Schema | None, places: Places) -> list[Cell]:
-    if os.path.isdir(path):
-        return _read_folder(os.path.abspath(path), mapping, places)
-    if path.lower().endswith(".xml"):
-        cells = read_xml(path, mapping)
-        if cells is None:  # `*.xml` may well match other files
-            log.warning("%s: no cell database; describe another schema with --mapping", path)
-        return cells or []
-    os.stat(path)
-    folder, file = os.path.split(os.path.abspath(path))
-    return [tree_cell(folder, file, places[folder])]
+class _Reader:
+    """Reads one source after another, and remembers what matters to them all."""
 
+    def __init__(self, databases: Databases) -> None:
+        self.mapping = read_mapping(databases.mapping) if databases.mapping else None
+        self.expected, self.places = databases.expected, Places()
+        self.listings: list[Listing] = []
+        self.foreign: list[str] = []  # XML files that are no databases
 
-def _read_folder(root: str, mapping: Schema | None, places: Places) -> list[Cell]:
-    folders = _walk(root)
-    recognised = [f.path for f in folders if f.images and places[f.path].recognised]
-    in_export = {ancestor for path in recognised for ancestor in _upwards(path)}
-    listed: list[Cell] = []
-    holders: set[str] = set()  # of databases; such a folder means those, and its class folders
+    def read(self, path: str) -> list[Cell]:
+        if os.path.isdir(path):
+            return self._folder(os.path.abspath(path))
+        if is_clutter(os.path.basename(path)):  # as `*` matches
+            os.stat(path)
+            return []
+        if path.lower().endswith(".xml"):
+            if listing := self._xml(path):
+                return listing.cells
+            if not self.mapping:  # `*.xml` may well match other files
+                log.warning("%s: no cell database; describe another schema with --mapping", path)
+            return []
+        os.stat(path)
+        return [self.places.cell(path)]
 
-    def under_holder(path: str) -> bool:
-        return not holders.isdisjoint(_upwards(path))
+    def check_mapping(self) -> None:
+        """A mistyped XPath must not quietly give other cells, or cells without their boxes."""
+        if not self.mapping:
+            return
+        mapped = [cell for listing in self.listings if listing.mapped for cell in listing.cells]
+        if self.foreign and not any(listing.mapped for listing in self.listings):
+            raise CellmorphError(
+                f"{self.mapping.source}: the XPath 'cell' matches nothing in {self.foreign[0]}"
+            )
+        for key, field in (("left", "box"), ("class", "label")):
+            stated = any(getattr(cell, field) is not None for cell in mapped)
+            if mapped and key in self.mapping.fields and not stated:
+                log.warning("%s: its XPaths give no cell a %s", self.mapping.source, field)
 
-    for folder in folders:
-        if folder.databases and (folder.path in in_export or not under_holder(folder.path)):
-            for name in folder.databases:
-                try:
-                    cells = read_xml(os.path.join(folder.path, name), mapping)
-                except (OSError, CellmorphError) as error:
-                    log.error("%s", describe_failure(error))
-                    cells = []
-                if cells is not None:
-                    listed += cells
-                    holders.add(folder.path)
+    def reviewed(self, cells: list[Cell]) -> list[Cell]:
+        """A review's verdict on a cell sets aside the label in the database that it was made of."""
+        reviews = [cell for listing in self.listings if listing.review for cell in listing.cells]
+        judged = {(cell.image, cell.box) for cell in reviews if cell.label is not None}
+        files = {None, *(cell.database for cell in reviews)}
+        return [
+            cell._replace(label=None, name=None)
+            if cell.database not in files and (cell.image, cell.box) in judged
+            else cell
+            for cell in cells
+        ]
 
-    boxed = {cell.image for cell in listed if cell.box}
-    stores = {cell.image.rpartition(os.sep)[0] for cell in listed}
-    own = {f.path: own_class_place(f.path, root) for f in folders if f.images and not recognised}
-    named = {cell.label for cell in listed}
-    # A review names the laboratory's own classes, and so shows that its folders are classes.
-    own_classes = any(p.cell_class and p.cell_class.number in named for p in own.values())
-    found = []
-    for path, _, images, _ in folders:
-        if not images:
-            continue
-        place = own.get(path) or places[path]
-        if places[path].recognised or own_classes or not (path in stores or under_holder(path)):
-            found += [tree_cell(path, file, place) for file in images]
-    # An image that a database lists without a box is a copy of that cell, and merges with it.
-    return listed + [cell for cell in found if cell.image not in boxed]
+    def _xml(self, path: str) -> Listing | None:
+        listing = read_xml(path, self.mapping)
+        if listing is None:
+            self.foreign.append(path)
+            return None
+        self.listings.append(listing._replace(cells=[*map(self.places.placed, listing.cells)]))
+        return self.listings[-1]
 
+    def _folder(self, root: str) -> list[Cell]:
+        folders, places = walk(root), self.places
+        recognised = [f.path for f in folders if f.images and places[f.path].recognised]
+        in_export = {ancestor for path in recognised for ancestor in _upwards(path)}
+        listed: list[Cell] = []
+        holders: set[str] = set()  # of databases; such a folder means those, and its class folders
+        stores: set[str] = set()  # of the images that they list
+        for folder in folders:
+            if folder.path in in_export or holders.isdisjoint(_upwards(folder.path)):
+                for listing in self._databases_in(folder):
+                    listed += listing.cells
+                    # A review of bare images was made from a tree, which it must not hide.
+                    if not listing.review or any(cell.box for cell in listing.cells):
+                        holders.add(folder.path)
+                        stores |= {cell.image.rpartition(os.sep)[0] for cell in listing.cells}
 
-def files_under(root: str) -> list[str]:
-    return [os.path.join(f.path, name) for f in _walk(os.path.abspath(root)) for name in f.files]
+        own = {
+            f.path: own_class_place(f.path, root) for f in folders if f.images and not recognised
+        }
+        numbers = {place.cell_class.number for place in own.values() if place.cell_class}
+        # A database that names one of these folders shows that they are classes.
+        confirmed = any(cell.label in numbers for cell in listed)
+        if not (confirmed or self.expected is None or not numbers.isdisjoint(self.expected)):
+            own = {}
+        found = []
+        for path, _, images, _ in filter(lambda folder: folder.images, folders):
+            covered = path in stores or not holders.isdisjoint(_upwards(path))
+            if places[path].recognised or confirmed or not covered:
+                found += [tree_cell(path, file, own.get(path) or places[path]) for file in images]
+        # An image that a database lists without a box is a copy of that cell, and merges with it.
+        boxed = {cell.image for cell in listed if cell.box}
+        return listed + [cell for cell in found if cell.image not in boxed]
+
+    def _databases_in(self, folder: Folder) -> Iterator[Listing]:
+        """One that cannot be read lists nothing: its images must not pass for bare cells."""
+        for name in folder.databases:
+            try:
+                if listing := self._xml(os.path.join(folder.path, name)):
+                    yield listing
+            except (OSError, CellmorphError) as error:
+                log.error("%s", describe_failure(error))
+                if self.mapping or not isinstance(error, BrokenXmlError) or error.is_database:
+                    yield Listing([])
 
 
 def _upwards(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition(os.sep)[0]
-
-
-def _walk(root: str) -> list[_Folder]:
-    """Each folder once, parents first and in order of name. A link is followed unless it loops."""
-    folders = []
-    waiting: list[tuple[str, frozenset[tuple[int, int]]]] = [(root, frozenset())]
-    while waiting:
-        path, ancestors = waiting.pop()
-        try:
-            status = os.stat(path)
-            with os.scandir(path) as listing:
-                entries = {entry.name: _is_folder(entry) for entry in listing}
-        except OSError as error:
-            if path == root:
-                raise
-            log.error("%s", describe_failure(error))
-            continue
-        if (status.st_dev, status.st_ino) in ancestors:
-            continue
-        ancestors |= {(status.st_dev, status.st_ino)}
-        names = sorted(name for name in entries if not name.startswith("."))
-        files = [name for name in names if not (entries[name] or _is_output(path, name))]
-        databases = [name for name in files if name.lower().endswith(".xml")]
-        images = [name for name in files if name.lower().endswith(IMAGE_ENDINGS)]
-        folders.append(_Folder(path, databases, images, files))
-        inside = [os.path.join(path, name) for name in reversed(names) if entries[name]]
-        waiting += [(sub, ancestors) for sub in inside if not _leads_above(sub, root)]
-    return folders
-
-
-def _is_output(folder: str, name: str) -> bool:
-    """In `detect . > cells.xml` the shell has made the file before the folder is read."""
-    if not name.lower().endswith((".xml", ".json")):
-        return False
-    try:
-        return os.path.samestat(os.stat(os.path.join(folder, name)), os.fstat(sys.stdout.fileno()))
-    except (OSError, ValueError, AttributeError):
-        return False
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # a link to itself
-        return False
-
-
-def _leads_above(folder: str, root: str) -> bool:
-    """A link to an ancestor of the root is a loop too, and would pull in its other children."""
-    return os.path.islink(folder) and (os.path.realpath(root) + os.sep).startswith(
-        os.path.realpath(folder).rstrip(os.sep) + os.sep
-    )

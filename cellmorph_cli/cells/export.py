@@ -8,22 +8,31 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.folders import OUTPUT_MARK
 from cellmorph_cli.cells.identity import read_bytes
 from cellmorph_cli.cells.images import check_cell, decode
+from cellmorph_cli.cells.trees import Places
 from cellmorph_cli.errors import CellmorphError, NoCellsError, report_skipped
-from cellmorph_cli.files import written_whole
+from cellmorph_cli.files import write_lines, written_whole
 
 LONGEST_STEM = 200  # bytes; most file systems allow 255 in a name
 
 
 class OutputFolder:
-    def __init__(self, path: str) -> None:
+    """A new folder inside the tree that was read is marked, or it would become a class."""
+
+    def __init__(self, path: str, databases: Databases) -> None:
         self.path = path
+        self._to_mark = not os.path.exists(path) and _joins_tree(os.path.realpath(path), databases)
         self._taken: set[str] = set()
 
     def write(self, stem: str, ending: str, data: bytes) -> str:
         """Names that clash get -2, -3. A file that already holds `data` is taken as written."""
         os.makedirs(self.path, exist_ok=True)
+        if self._to_mark:
+            write_lines(os.path.join(self.path, OUTPUT_MARK), ["Not a part of the tree.\n"])
+            self._to_mark = False
         stem = re.sub(r"^\.|[/\\\x00-\x1f\x7f\x85\u2028\u2029]", "_", stem)
         while len(os.fsencode(stem)) > LONGEST_STEM:
             stem = stem[: min(len(stem) - 1, LONGEST_STEM)]
@@ -41,13 +50,22 @@ class OutputFolder:
         return path
 
 
+def _joins_tree(path: str, databases: Databases) -> bool:
+    roots = (os.path.realpath(source) for source in databases.sources if os.path.isdir(source))
+    return any(
+        Places()[path].recognised or not any(n.lower().endswith(".xml") for n in os.listdir(root))
+        for root in roots
+        if path.startswith(os.path.join(root, ""))
+    )
+
+
 def image_stem(cell: Cell) -> str:
     return os.path.splitext(os.path.basename(cell.image))[0]
 
 
-def export_cells(cells: Iterable[Cell], folder: str) -> Iterator[str]:
+def export_cells(cells: Iterable[Cell], output: OutputFolder) -> Iterator[str]:
     """The path written for each cell: its box as a PNG, or else a copy of its image file."""
-    output, written = OutputFolder(folder), 0
+    written = 0
     for cell in cells:
         try:
             data = read_bytes(cell.image)

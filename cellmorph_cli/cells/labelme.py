@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.classes import whole_number
-from cellmorph_cli.cells.databases import IMAGE_ENDINGS
+from cellmorph_cli.cells.folders import IMAGE_ENDINGS
 from cellmorph_cli.cells.images import image_size, orientation
 from cellmorph_cli.errors import CellmorphError
 

@@ -31,7 +31,7 @@ class Schema:
         self.folders = [str(folder) for folder in settings.get("folders", ["."])] or ["."]
         self.classes = {code: str(name) for code, name in settings.get("classes", {}).items()}
         self._cell = self._compile("cell", settings["cell"])
-        self._fields = {
+        self.fields = {
             key: self._compile(key, f"string({settings[key]})") for key in FIELDS if key in settings
         }
 
@@ -42,7 +42,7 @@ class Schema:
             if not isinstance(elements, list) or not all(map(etree.iselement, elements)):
                 raise CellmorphError(f"{self.source}: the XPath 'cell' must select elements")
             for place, element in enumerate(elements, 1):
-                record = {key: path(element) for key, path in self._fields.items()}
+                record = {key: path(element) for key, path in self.fields.items()}
                 record.setdefault("id", str(place))
                 if (code := record.get("class", "").strip()) in self.classes:
                     record["class"] = self.classes[code]

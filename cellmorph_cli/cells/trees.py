@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import BY_PREFIX, CellClass, class_named, known_class, normalised
+from cellmorph_cli.cells.folders import OUTPUT_MARK
 
 SIGNED, UNSIGNED = "signed slides", "unsigned slides"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE_OR_NUMBER = re.compile(rf"(?=.*\d)[\d\W_]*(?:{_MONTH}|(?<=\d)t)?[\d\W_]*", re.IGNORECASE)
+PATIENT = re.compile(r"patient[\W_]*\d+", re.IGNORECASE)  # so what lies in it is an accession
 _ID = re.compile(r"[0-9]{1,18}")
 _PREFIX = re.compile(r"[A-Za-z]*")
 
@@ -39,6 +41,20 @@ class Places:
             self._places[folder] = _in_export(folder) or self._in_tree(folder)
         return self._places[folder]
 
+    def cell(self, path: str) -> Cell:
+        """Of an image that is named by itself."""
+        folder, file = os.path.split(os.path.abspath(path))
+        return tree_cell(folder, file, self[folder])
+
+    def placed(self, cell: Cell) -> Cell:
+        """With the slide and patient of the export that its image lies in, if it states none."""
+        if (cell.slide and cell.patient) or "signed" not in cell.image.lower():
+            return cell
+        place = self[os.path.dirname(cell.image)]
+        if not place.exported:
+            return cell
+        return cell._replace(slide=cell.slide or place.slide, patient=cell.patient or place.patient)
+
     def _in_tree(self, folder: str) -> Place:
         parent, name = os.path.split(folder)
         if known_class(name) or self._beside_class_folders(parent):
@@ -53,8 +69,10 @@ class Places:
                 names = os.listdir(parent)
             except OSError:  # a folder may be entered without being listed
                 names = []
+            paths = (os.path.join(parent, name) for name in names if known_class(name))
             self._holds_classes[parent] = any(
-                known_class(name) and os.path.isdir(os.path.join(parent, name)) for name in names
+                os.path.isdir(path) and not os.path.exists(os.path.join(path, OUTPUT_MARK))
+                for path in paths
             )
         return self._holds_classes[parent]
 
@@ -64,7 +82,11 @@ def _in_export(folder: str) -> Place | None:
     for at in reversed(range(1, len(parts))):
         kind = normalised(parts[at])
         if kind in (SIGNED, UNSIGNED):
-            above = at - 2 if at > 2 and DATE_OR_NUMBER.fullmatch(parts[at - 1]) else at - 1
+            dated = at > 2 and (
+                DATE_OR_NUMBER.fullmatch(parts[at - 1])
+                or (PATIENT.fullmatch(parts[at - 2]) and not PATIENT.fullmatch(parts[at - 1]))
+            )
+            above = at - 2 if dated else at - 1
             signed = kind == SIGNED and at + 1 < len(parts)
             cell_class = class_named(parts[at + 1]) if signed else None
             return Place(cell_class, os.sep.join(parts[:at]), parts[above] or None, exported=True)

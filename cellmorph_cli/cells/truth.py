@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.databases import IMAGE_ENDINGS, Databases, files_under
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.folders import IMAGE_ENDINGS, files_under
 from cellmorph_cli.cells.identity import identify
 from cellmorph_cli.cells.labelme import Outline, read_labelme, rectangle
 from cellmorph_cli.cells.xml_writing import class_attribute

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
@@ -23,13 +23,24 @@ LARGEST_XML = 256 * 2**20
 SIDES = ("left", "top", "width", "height")
 
 
-def read_xml(path: str, mapping: Schema | None = None) -> list[Cell] | None:
+class Listing(NamedTuple):
+    cells: list[Cell]
+    mapped: bool = False  # read through the user's mapping
+    review: bool = False  # saved by the review page
+
+
+class BrokenXmlError(CellmorphError):
+    is_database = False  # as far as its beginning shows
+
+
+def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
     """None if the file is sound XML but no cell database. A faulty cell is named and skipped."""
     root = _parse(path)
     origin, folders = 0, ["."]
     records: Any
-    if mapping and (records := list(mapping.records(root))):
-        origin, folders = mapping.origin, mapping.folders
+    mapped = list(mapping.records(root)) if mapping else []
+    if mapping and mapped:
+        records, origin, folders = mapped, mapping.origin, mapping.folders
     elif root.tag == "annotation":
         records, origin, folders = PASCAL_VOC.records(root), PASCAL_VOC.origin, PASCAL_VOC.folders
     elif root.tag == "cells":
@@ -47,7 +58,8 @@ def read_xml(path: str, mapping: Schema | None = None) -> list[Cell] | None:
             cells.append(_cell(record, origin, folders, path))
         except ValueError as error:
             log.error("%s, line %s: %s", path, line, error)
-    return cells
+    review = root.xpath("boolean(/cells/cell[@review or @previous])")
+    return Listing(cells, bool(mapped), review)
 
 
 def _parse(path: str) -> Any:
@@ -58,7 +70,11 @@ def _parse(path: str) -> Any:
     try:
         root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError as error:
-        raise CellmorphError(f"{path}: broken XML ({error.msg}); repair or remove it") from None
+        broken = BrokenXmlError(f"{path}: broken XML ({error.msg}); repair or remove it")
+        broken.is_database = bool(
+            re.search(rb"<(\w+:)?(cells|annotation)\b", data.replace(b"\0", b""))
+        )
+        raise broken from None
     if root.xpath("boolean(//*[namespace-uri()])"):
         for element in root.iter(etree.Element):
             element.tag = element.tag.rpartition("}")[2]
@@ -72,8 +88,13 @@ def _native_records(root: Any) -> Iterator[tuple[int, dict[str, str]]]:
         record.update(element.items())
         for side in (*SIDES, "right", "bottom"):  # of a <cell>, these are unknown attributes
             record.pop(side, None)
-        for box in element.iterchildren("box"):
+        record["fault"] = ""
+        for count, box in enumerate(element.iterchildren("box")):
             record.update({side: box.get(side, "") for side in SIDES})
+            if count:
+                record["fault"] = "a cell has one box; give each box a <cell> of its own"
+            elif (len(box) or box.keys()) and set(box.keys()).isdisjoint(SIDES):
+                record["fault"] = "a box needs the attributes left, top, width and height"
         yield element.sourceline, record
 
 
@@ -82,8 +103,8 @@ def _cell(record: Mapping[str, str], origin: int, folders: Sequence[str], databa
         record.get(key, "").strip()
         for key in ("image", "id", "class", "slide", "patient", "resolution")
     ]
-    if not image:
-        raise ValueError("the cell names no image")
+    if not image or record.get("fault"):
+        raise ValueError(record.get("fault") or "the cell names no image")
     number, name = parse_class(label)[:2] if label else (None, None)
     return Cell(
         _locate(record["image"], folders),

@@ -28,9 +28,10 @@ class Messages(logging.Handler):
     The first skipped input is held back: if nothing else was given, it is the whole error.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool) -> None:
         super().__init__()
         self.skipped, self.held, self.said = 0, "", set[str]()
+        self.quiet, self.unsaid = quiet, ""  # the last note that -q kept back
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
@@ -38,7 +39,10 @@ class Messages(logging.Handler):
             return
         self.said.add(text)
         if record.levelno < logging.ERROR:
-            say(f"Note: {text}" if record.levelno == logging.WARNING else text)
+            if self.quiet:
+                self.unsaid = text
+            else:
+                say(f"Note: {text}" if record.levelno == logging.WARNING else text)
             return
         self.skipped += 1
         self.release_held()
@@ -70,8 +74,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         _prepare_process()
-        log, messages = logging.getLogger("cellmorph_cli"), Messages()
-        log.setLevel(logging.ERROR if ctx.params.pop("quiet") else logging.INFO)
+        log, messages = logging.getLogger("cellmorph_cli"), Messages(ctx.params.pop("quiet"))
+        log.setLevel(logging.WARNING if messages.quiet else logging.INFO)
         log.addHandler(messages)
         try:
             super().invoke(ctx)
@@ -86,6 +90,8 @@ class Command(click.Command):
             reason = "out of memory" if isinstance(error, MemoryError) else describe_failure(error)
             if isinstance(error, NoCellsError) and messages.held:
                 reason, messages.held = messages.held, ""
+            elif isinstance(error, NoCellsError) and messages.unsaid:
+                reason += f" ({messages.unsaid})"
             messages.release_held()
             say(f"Error: {reason}")
             _abandon_unwritable_output()

@@ -20,7 +20,7 @@ def extractcellid(databases: "Databases", output: str) -> None:
 
     The letter x ends the ids. Ids repeat between slides, so one may match several cells.
     """
-    from cellmorph_cli.cells.export import export_cells
+    from cellmorph_cli.cells.export import OutputFolder, export_cells
     from cellmorph_cli.cells.identity import identify, merge_copies
     from cellmorph_cli.cells.xml_reading import parse_id
 
@@ -29,12 +29,13 @@ def extractcellid(databases: "Databases", output: str) -> None:
     if not 0 < end < len(words) - 1:
         raise click.UsageError("give one or more ids, then x, then the databases")
     ids = dict.fromkeys(parse_id(word) for word in words[:end])
-    matches = [c for c in databases._replace(sources=words[end + 1 :]).mentions() if c.id in ids]
+    databases = databases._replace(sources=words[end + 1 :])
+    matches = [cell for cell in databases.mentions() if cell.id in ids]
     found = {cell.id for cell in matches}
     absent = ", ".join(str(id_) for id_ in ids if id_ not in found)
     if not matches:
         raise CellmorphError(f"no cell has the id {absent}")
     if absent:
         logging.getLogger(__name__).error("no cell has the id %s", absent)
-    for path in export_cells(merge_copies(identify(matches)), output):
+    for path in export_cells(merge_copies(identify(matches)), OutputFolder(output, databases)):
         print(one_line(path))

@@ -25,11 +25,11 @@ def extractcelltype(wanted: str, databases: "Databases", output: str) -> None:
     as a PNG. Any other is copied.
     """
     from cellmorph_cli.cells.classes import belongs
-    from cellmorph_cli.cells.export import export_cells
+    from cellmorph_cli.cells.export import OutputFolder, export_cells
 
     number = options.class_number(wanted)
     cells = [cell for cell in databases.cells() if belongs(cell.label, number)]
     if not cells:
         raise CellmorphError(f"no cell has class {wanted}; `extractcellinfo -1 DB` lists them")
-    for path in export_cells(cells, output):
+    for path in export_cells(cells, OutputFolder(output, databases)):
         print(one_line(path))

@@ -1,4 +1,3 @@
-import os
 from typing import Any
 
 import click
@@ -55,16 +54,16 @@ def jpeg_genfeature(
     A box belongs to the -i before it, and has all four values or none. Pixels count from 0.
     """
     crops = _crops(order, given)
-    from cellmorph_cli.cells.trees import Places, tree_cell
+    from cellmorph_cli.cells.trees import Places
     from cellmorph_cli.imaging.box import Box
     from cellmorph_cli.pipeline.batch import Batch
     from cellmorph_cli.pipeline.workers import Workers
 
-    places, cells = Places(), []
-    for image, sides in crops:
-        folder, file = os.path.split(os.path.abspath(image))
-        cell = tree_cell(folder, file, places[folder])
-        cells.append(cell._replace(box=Box(**sides) if sides else None, resolution=resolution))
+    places = Places()
+    cells = [
+        places.cell(image)._replace(box=Box(**sides) if sides else None, resolution=resolution)
+        for image, sides in crops
+    ]
     Batch(output, preset, descriptors, afresh=True, workers=Workers(jobs)).run(lambda: cells)
 
 

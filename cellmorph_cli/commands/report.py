@@ -39,12 +39,12 @@ def report(
     for `cellmorph count --labels`, `cellfeatures` and `train --adapt`.
     """
     from cellmorph_cli.cells.classes import parse_class
-    from cellmorph_cli.report.page import check_page_path
+    from cellmorph_cli.files import PAGE, check_outputs
 
     if not all(name.strip() for name in classes):
         raise click.UsageError("--class needs a name")
     offered = {options.class_number(name): parse_class(name).name for name in classes}
-    check_page_path(output, [*map(str, databases.sources), databases.mapping, model])
+    check_outputs([(output, PAGE)], [*map(str, databases.sources), databases.mapping, model])
     loaded = counting_options.chosen_model(model, labels)
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.pipeline.workers import Workers

@@ -46,7 +46,7 @@ def segment(
     from cellmorph_cli.pipeline.workers import Workers
     from cellmorph_cli.segmentation.agreement import mean_agreement
 
-    folder, agreements = OutputFolder(output) if output else None, []
+    folder, agreements = OutputFolder(output, databases) if output else None, []
     for segmented in segment_cells(databases, Workers(jobs), method, overlay, truth):
         for path in segmented.write(folder) if folder else ():
             print(one_line(path))

@@ -27,13 +27,13 @@ def tolibsvm(
     data: str, problem: str | None, cells_path: str | None, names_path: str | None, unlabelled: bool
 ) -> None:
     """Print a feature file in libSVM format, unscaled."""
-    from cellmorph_cli.files import check_outputs, write_lines
+    from cellmorph_cli.files import TEXT, check_outputs, write_lines
     from cellmorph_cli.pipeline.descriptions import vector_names
     from cellmorph_cli.pipeline.feature_file import FeatureFile
     from cellmorph_cli.pipeline.libsvm_export import exported_cells, libsvm_lines
     from cellmorph_cli.pipeline.problems import PROBLEMS
 
-    check_outputs([cells_path, names_path], [data])
+    check_outputs([(cells_path, TEXT), (names_path, TEXT)], [data])
     with FeatureFile(data) as features:
         cells = exported_cells(features, PROBLEMS[problem or "primary"], unlabelled)
         if cells_path:

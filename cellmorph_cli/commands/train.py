@@ -140,10 +140,9 @@ def train(
     from cellmorph_cli.commands.prediction_rows import prediction_lines
     from cellmorph_cli.commands.train_settings import kernel_table, make_trainer
     from cellmorph_cli.commands.train_summary import summary
-    from cellmorph_cli.files import check_outputs, write_lines
+    from cellmorph_cli.files import MODEL, PAGE, TEXT, check_outputs, write_lines
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.pipeline.features import open_features
-    from cellmorph_cli.pipeline.model import check_replaceable
 
     if given["kernel"] == "0":
         print(kernel_table())
@@ -160,21 +159,19 @@ def train(
         make_trainer(given)  # wrong usage is reported before any file is read
     use_threads(jobs)
     check_outputs(
-        [output, predictions, report],
+        [(output, MODEL), (predictions, TEXT), (report, PAGE)],
         [data, *(path for path in (load, given["adapt"]) if path != output)],
     )
-    if output:
-        check_replaceable(output)
-    if report:
-        from cellmorph_cli.report.page import check_page_path
-
-        check_page_path(report, ())
     with open_features(data) as features:
         if load:
             figures, predicted, model = _test(load, features, given)
         else:
             confidences = bool(predictions or report)
             figures, predicted, model = _fit(features, given, bool(output), confidences)
+    if report:
+        from cellmorph_cli.report.training_page import write_training_page
+
+        write_training_page(report, data, figures, predicted, features.recipe)
     if model and output:
         model.save(output)
     if predictions:
@@ -182,20 +179,12 @@ def train(
             as_json and not predictions.endswith((".tsv", ".txt"))
         )
         write_lines(predictions, prediction_lines(predicted, in_json))
-    if report:
-        from cellmorph_cli.report.training_page import write_training_page
-
-        write_training_page(report, data, figures, predicted, features.recipe)
     print(json.dumps(figures) if as_json else summary(figures))
 
 
 def _refuse_training_options(given: dict[str, Any]) -> None:
     for name, value in given.items():
-        if (
-            name not in ("folds", "problem", "seed")
-            and value not in (None, ())
-            and value is not False
-        ):
+        if name not in ("folds", "problem") and value not in (None, ()) and value is not False:
             raise click.UsageError(f"--{name.replace('_', '-')} does not apply to a loaded model")
 
 

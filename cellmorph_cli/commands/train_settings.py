@@ -1,5 +1,6 @@
 """From the options of `train` to a problem and a trainer. What does not apply is a usage error."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,13 @@ from typing import Any
 import click
 
 from cellmorph_cli.cells.cell import class_names
-from cellmorph_cli.cells.classes import BY_NUMBER, parse_class, whole_number
+from cellmorph_cli.cells.classes import (
+    BY_NUMBER,
+    LARGEST_NUMBER,
+    belongs,
+    parse_class,
+    whole_number,
+)
 from cellmorph_cli.commands.output import aligned
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Learner
@@ -21,6 +28,8 @@ from cellmorph_cli.pipeline.features import Features
 from cellmorph_cli.pipeline.presets import LEARNER_OF, SOUGHT, TRAINING
 from cellmorph_cli.pipeline.problems import PROBLEMS, Problem
 from cellmorph_cli.pipeline.training import Trainer
+
+log = logging.getLogger(__name__)
 
 SVM_OPTIONS = ("cost", "gap", "mask", "solver", "multiclass")
 
@@ -103,13 +112,26 @@ def make_problem(
                 return label
         raise click.UsageError(f"{features.path} has no class '{text}'")
 
+    def members(text: str) -> list[int]:
+        """A group that no cell is labelled with stands for its members."""
+        label, present = number(text), set(map(problem.relabel, stored.values()))
+        if label in present or label in stored.values():
+            return [label]
+        found = [other for other in stored.values() if features.recipe and belongs(other, label)]
+        if not found:
+            log.warning("%s has no cell of class %s", features.path, text.strip())
+        return [label, *found]
+
     for text in merges:
         sources, equals, target = text.partition("=")
         if not equals:
             raise click.UsageError(f"--merge takes CLASS,CLASS=CLASS, not '{text}'")
         merged = number(target, new=True)
-        problem = problem.then_merge({number(source): merged for source in sources.split(",")})
-    dropped = frozenset(number(part) for text in drops for part in text.split(","))
+        if not (0 if features.recipe else -LARGEST_NUMBER) <= merged <= LARGEST_NUMBER:
+            raise click.UsageError(f"--merge: {merged} cannot be the number of a class")
+        labels = [label for source in sources.split(",") for label in members(source)]
+        problem = problem.then_merge(dict.fromkeys(labels, merged))
+    dropped = frozenset(m for text in drops for part in text.split(",") for m in members(part))
     return replace(problem, drop=dropped, names=names)
 
 

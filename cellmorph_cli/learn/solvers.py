@@ -52,7 +52,7 @@ def smo(
         top, own, enough, broken = merit[i], diagonal[i], np.float32(tolerance), 0
         for k in range(size):
             rise = max(top - gradient[k] - at_low[k], zero)
-            broken += rise > enough
+            broken += rise > enough  # type: ignore[assignment]
             merit[k] = rise * rise / max(own + diagonal[k] - gram[i, k] - gram[i, k], FLATTEST)
         if not broken:
             return step

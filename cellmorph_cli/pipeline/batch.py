@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -11,17 +12,18 @@ from typing import NamedTuple
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError
-from cellmorph_cli.files import check_outputs, locked
+from cellmorph_cli.files import FEATURES, check_outputs, locked
 from cellmorph_cli.pipeline.extraction import describe_cells
 from cellmorph_cli.pipeline.feature_draft import open_draft
-from cellmorph_cli.pipeline.feature_file import SQLITE_MAGIC, FeatureFile, Key, key_of
+from cellmorph_cli.pipeline.feature_file import FeatureFile, Key, key_of
 from cellmorph_cli.pipeline.presets import choose_recipe
 from cellmorph_cli.pipeline.recipe import MIXED, Recipe
 from cellmorph_cli.pipeline.workers import Workers
 
 log = logging.getLogger(__name__)
 
-LARGEST_LOSS = 0.1
+LARGEST_LOSS, LARGEST_LOSS_OF_LABELS = 0.1, 0.5
+KEEPER, AFRESH = "cellfeatures", "jpeg-genfeature"
 
 
 class Summary(NamedTuple):
@@ -49,7 +51,7 @@ class Batch:
 
     def run(self, find: Callable[[], Sequence[Cell]]) -> Summary:
         """`find` gives the mentions of cells. It is called once the output is locked."""
-        check_outputs([self.output], [])
+        check_outputs([(self.output, FEATURES if self.afresh else None)])
         output = os.path.realpath(self.output) if os.path.islink(self.output) else self.output
         if os.path.exists(output) and not os.path.isfile(output):
             raise CellmorphError(f"{self.output}: features need an ordinary file")
@@ -62,23 +64,24 @@ class Batch:
     def _earlier_file(self, output: str) -> FeatureFile | None:
         if not os.path.exists(output) or not os.path.getsize(output):
             return None
-        try:
-            with ExitStack() as stack:
+        with ExitStack() as stack:
+            try:
                 old = stack.enter_context(FeatureFile(output))
-                if self.afresh:
-                    return None
                 if self.replace:
                     old.fingerprints(), old.finished(0, verify=True)
+            except CellmorphError as error:
+                if (self.replace or self.afresh) and not isinstance(error, NewerVersionError):
+                    return None
+                raise
+            if not self.afresh:
                 stack.pop_all()
                 return old
-        except CellmorphError as error:
-            with open(output, "rb") as file:
-                ours = file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
-            if (self.replace or (self.afresh and ours)) and not isinstance(
-                error, NewerVersionError
-            ):
-                return None
-            raise
+            if old.command != AFRESH:
+                raise CellmorphError(
+                    f"{output}: its {len(old.cells)} cells are from {KEEPER} and would be lost; "
+                    "choose another -o"
+                )
+        return None
 
     def _update(self, output: str, old: FeatureFile | None, found: Sequence[Cell]) -> Summary:
         before = old.cells if old else []
@@ -122,14 +125,15 @@ class Batch:
                 log.warning("some cells have boxes and some do not; their features differ for that")
             own = {cell.image for cell in cells}
             copies = {cell.image: cell for cell in mentions if cell.image not in own}
-            draft.publish(recipe, cells, copies.values(), output if reusable else None)
+            earlier, command = output if reusable else None, AFRESH if self.afresh else KEEPER
+            draft.publish(recipe, cells, copies.values(), earlier, command)
         return Summary(len(cells), computed, dropped, duplicates, written=True)
 
     def _guard(self, old: FeatureFile | None, recipe: Recipe, cells: Sequence[Cell]) -> int:
         """The number of cells that `old` would lose, if the change is allowed."""
         if old is None:
             return 0
-        lost = 0 if cells == old.cells else len(_gone(old.cells, cells))
+        lost = 0 if cells == old.cells else _count_dropped(old.cells, cells)
         if self.replace:
             return lost
         if recipe != old.recipe:
@@ -145,6 +149,13 @@ class Batch:
                 f"{self.output}: this run would drop {lost} of its {len(old.cells)} cells; "
                 "give --append to keep them, --replace to drop them, or another -o"
             )
+        labelled = {cell.identity for cell in old.cells if cell.label is not None}
+        stripped = sum(cell.label is None and cell.identity in labelled for cell in cells)
+        if stripped > max(LARGEST_LOSS_OF_LABELS * len(labelled), 1):
+            raise CellmorphError(
+                f"{self.output}: this run would take the label from {stripped} of its cells; "
+                "give --append to keep them, --replace to lose them, or another -o"
+            )
         return lost
 
 
@@ -153,12 +164,24 @@ def _in_earlier_order(cells: Sequence[Cell], before: Sequence[Cell]) -> list[Cel
     return sorted(cells, key=lambda cell: places.get(cell.identity, len(places)))
 
 
-def _gone(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
-    """The earlier cells that are neither there still, nor there with another image or box."""
+def _absent(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
     identities = {cell.identity for cell in now}
-    earlier = {cell.identity for cell in before}
-    changed = {(cell.image, cell.id) for cell in now if cell.identity not in earlier}
-    return [c for c in before if c.identity not in identities and (c.image, c.id) not in changed]
+    return [cell for cell in before if cell.identity not in identities]
+
+
+def _gone(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
+    """The absent cells, except those whose box was only corrected in their database."""
+    moved = {(c.content, c.id, c.database) for c in _absent(now, before) if c.id is not None}
+    return [c for c in _absent(before, now) if (c.content, c.id, c.database) not in moved]
+
+
+def _count_dropped(before: Sequence[Cell], now: Sequence[Cell]) -> int:
+    """Not counting a cell whose place is taken by one with another image or box."""
+    left, came = (
+        Counter((cell.image, cell.id, cell.database) for cell in cells)
+        for cells in (_absent(before, now), _absent(now, before))
+    )
+    return (left - came).total()
 
 
 def _kept(before: Sequence[Cell], mentions: Sequence[Cell]) -> list[Cell]:

@@ -16,7 +16,7 @@ import numpy as np
 from cellmorph_cli import __version__
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.files import move_into_place
+from cellmorph_cli.files import APPLICATION_ID, move_into_place
 from cellmorph_cli.pipeline import feature_file
 from cellmorph_cli.pipeline.descriptions import Description
 from cellmorph_cli.pipeline.feature_file import Key, checksum, finished_keys, key_of
@@ -69,14 +69,21 @@ class Draft:
             self._commit()
 
     def publish(
-        self, recipe: Recipe, cells: Sequence[Cell], copies: Iterable[Cell], earlier: str | None
+        self,
+        recipe: Recipe,
+        cells: Sequence[Cell],
+        copies: Iterable[Cell],
+        earlier: str | None,
+        command: str,
     ) -> None:
         """Replace the output, after its backup. Blocks that are not here come from `earlier`."""
         database = self._commit()
         rows = [(cell.image, str(cell.box or ""), *cell[2:]) for cell in cells]
         meta = {"recipe": json.dumps(recipe.as_data()), "layout": json.dumps(recipe.layout())}
         meta["checksum"] = str(checksum(meta["recipe"], meta["layout"], rows))
-        meta["software"] = json.dumps({"cellmorph": __version__, "numpy": np.__version__})
+        meta["software"] = json.dumps(
+            {"command": command, "cellmorph": __version__, "numpy": np.__version__}
+        )
         if earlier:
             database.execute("ATTACH ? AS earlier", [feature_file.read_only_uri(earlier)])
         same_cell = "content = ? AND box = ? AND resolution = ?"
@@ -94,7 +101,7 @@ class Draft:
             _fill(database, "files", [(cell.image, *cell[-3:]) for cell in copies])
             database.executemany("REPLACE INTO meta VALUES (?, ?)", meta.items())
             # Only now does the file say that it is a feature file.
-            database.execute(f"PRAGMA application_id = {feature_file.APPLICATION_ID}")
+            database.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
             database.execute(f"PRAGMA user_version = {feature_file.FORMAT_VERSION}")
         self.close()
         if os.path.exists(self.output) and os.path.getsize(self.output):

@@ -14,14 +14,13 @@ import numpy as np
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
+from cellmorph_cli.files import FEATURES, kind_of
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.pipeline.descriptions import Description, stack
 from cellmorph_cli.pipeline.recipe import BlockLayout, Recipe
 
 FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"CMft")
-SQLITE_MAGIC = b"SQLite format 3\0"
 
 SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -69,8 +68,7 @@ class FeatureFile:
         self.path = path
         with open(path, "rb") as file:
             header, size = file.read(100), os.fstat(file.fileno()).st_size
-        if not header.startswith(SQLITE_MAGIC) or int.from_bytes(header[68:72]) != APPLICATION_ID:
-            found = "a model" if header.startswith(b"PK") else "something else"
+        if (found := kind_of(header)) != FEATURES:
             raise CellmorphError(f"{path}: not a cellmorph feature file, but {found}")
         self.database = sqlite3.connect(read_only_uri(path), uri=True)
         # Names are stored as the file system gave them, which need not be UTF-8.
@@ -92,6 +90,7 @@ class FeatureFile:
             if int(meta["checksum"]) != checksum(meta["recipe"], meta["layout"], rows):
                 raise ValueError("its cells do not match their checksum")
             self.recipe = Recipe.from_data(json.loads(meta["recipe"]))
+            self.command = json.loads(meta["software"]).get("command")  # that wrote it
             self.layout = tuple(BlockLayout(*block) for block in json.loads(meta["layout"]))
         boxes = {box: Box(*map(int, box.split(","))) for box in {row[1] for row in rows} if box}
         self.cells = [Cell(row[0], boxes.get(row[1]), *row[2:]) for row in rows]

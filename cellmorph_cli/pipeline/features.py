@@ -5,7 +5,8 @@ from io import BufferedReader, RawIOBase
 from typing import cast
 
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.pipeline.feature_file import SQLITE_MAGIC, FeatureFile
+from cellmorph_cli.files import SQLITE, ZIP
+from cellmorph_cli.pipeline.feature_file import FeatureFile
 from cellmorph_cli.pipeline.libsvm_text import LibsvmText
 
 Features = FeatureFile | LibsvmText
@@ -14,7 +15,7 @@ Features = FeatureFile | LibsvmText
 def open_features(path: str) -> Features:
     piped = path == "-"
     with BufferedReader(cast(RawIOBase, sys.stdin.buffer)) if piped else open(path, "rb") as file:
-        if not file.peek().startswith((SQLITE_MAGIC, b"PK")):
+        if not file.peek().startswith((SQLITE, ZIP)):
             return LibsvmText(path, file)
         if piped or not file.seekable():
             raise CellmorphError(f"{path}: only libSVM text can be piped; name the file")

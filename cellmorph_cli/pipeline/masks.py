@@ -12,8 +12,9 @@ from PIL import Image
 
 from cellmorph_cli.arrays import Bytes
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.databases import IMAGE_ENDINGS, Databases
+from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.export import OutputFolder, image_stem
+from cellmorph_cli.cells.folders import IMAGE_ENDINGS
 from cellmorph_cli.cells.identity import identify
 from cellmorph_cli.cells.images import read_image
 from cellmorph_cli.errors import CellmorphError, NoCellsError

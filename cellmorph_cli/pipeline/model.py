@@ -12,7 +12,7 @@ from cellmorph_cli.arrays import Array, Flags
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
-from cellmorph_cli.files import written_whole
+from cellmorph_cli.files import ZIP, kind_of, written_whole
 from cellmorph_cli.learn import storage
 from cellmorph_cli.learn.calibration import Judge
 from cellmorph_cli.pipeline.problems import Problem
@@ -50,7 +50,7 @@ class Model:
         return self.problem.then_merge(merge)
 
     def save(self, path: str, compressed: bool = False) -> None:
-        arrays = {"trained_on": self.trained_on}
+        arrays = {"trained_on": self.trained_on}  # first, for `kind_of` knows a model by it
         document = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
@@ -78,24 +78,13 @@ def _same_cell(box: Sequence[int], other: Sequence[int]) -> bool:
     return all(0 <= box[k] + box[k + 2] / 2 - other[k] <= other[k + 2] for k in (0, 1))
 
 
-def check_replaceable(path: str) -> None:
-    """A model may replace a model. Anything else at `path` is most likely a slip of the hand."""
-    if os.path.isfile(path):
-        with open(path, "rb") as file:
-            if not b"PK".startswith(file.read(2)):
-                raise CellmorphError(
-                    f"{path}: this is no model and would be lost; choose another -o"
-                )
-
-
 def load_model(path: str | None = None) -> Model:
     """Without a path, or with `builtin`, the model that comes with the package."""
     if path is None or path == BUILTIN:
         path = BUILTIN_PATH
     with open(path, "rb") as file:
-        if not (start := file.peek()).startswith(b"PK"):
-            found = "a feature file" if start.startswith(b"SQLite") else "something else"
-            raise CellmorphError(f"{path}: not a cellmorph model, but {found}")
+        if not (head := file.peek()[:100]).startswith(ZIP):
+            raise CellmorphError(f"{path}: not a cellmorph model, but {kind_of(head)}")
         try:
             with np.load(file, allow_pickle=False) as archive:
                 return _read(archive, path)

@@ -35,8 +35,8 @@ class Problem:
     def view(self, cells: Sequence[Cell], blood: bool = True) -> list[Cell]:
         """The cells that take part, relabelled. Without `blood`, labels are plain numbers."""
         names = {**self.names, **class_names(cells)}
-        for label in set(self.merge.values()) - names.keys():
-            names[label] = class_numbered(label).name if blood else str(label)
+        for made in set(self.merge.values()) - names.keys():
+            names[made] = class_numbered(made).name if blood else str(made)
         viewed, left_out = [], Counter[str]()
         for cell in cells:
             label = self.relabel(cell.label)

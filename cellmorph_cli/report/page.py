@@ -1,23 +1,11 @@
 """Put a page together as one file, from the parts in `web/`."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
 from cellmorph_cli import __version__
-from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.files import check_outputs, write_lines
-
-
-def check_page_path(path: str, inputs: Iterable[str | None]) -> None:
-    """A page replaces only a page: `-o *.xml` must not cost a database."""
-    check_outputs([path], inputs)
-    if os.path.isfile(path) and os.path.getsize(path):
-        with open(path, "rb") as file:
-            is_page = path.lower().endswith((".html", ".htm")) or file.read(9) == b"<!doctype"
-        if not is_page:
-            raise CellmorphError(f"{path}: this file is not a page; choose another name")
+from cellmorph_cli.files import write_lines
 
 
 def write_page(path: str, name: str, scripts: Sequence[str] = (), **markup: str) -> None:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.errors import NotACellError
+from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.outlines import outlines
 from cellmorph_cli.imaging.window import Window
@@ -40,7 +40,7 @@ def outlined_picture(image: Image.Image, cell: Cell) -> Picture:
     """A blood cell in the middle of its picture, with the outlines that the segmentation gives."""
     try:
         leukocyte = segment(image, cell.box, cell.resolution)
-    except NotACellError:  # a model that does not segment may still have classified it
+    except CellmorphError:  # a whole field, which may still have a label
         return plain_picture(image, cell)
     regions, resolution = leukocyte.regions, leukocyte.resolution
     extent = regions.extent or regions.view.window

@@ -53,7 +53,7 @@ class Slide(NamedTuple):
 
 def read_slides(databases: Databases, model: "Model | None", workers: Workers) -> list[Slide]:
     """In order of first mention. A slide none of whose images can be read is still there."""
-    mentions = databases.mentions()
+    mentions = databases._replace(expected=model.names if model else None).mentions()
     identified = identify(mentions)
     cells = merge_copies(identified)
     if model:

@@ -1,0 +1,82 @@
+"""The files under a folder, without clutter, link loops or our own output."""
+
+import logging
+import os
+import sys
+from typing import NamedTuple
+
+from cellmorph_cli.errors import describe_failure
+
+log = logging.getLogger(__name__)
+
+IMAGE_ENDINGS = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp")
+OUTPUT_MARK = ".cellmorph-output"  # in a folder of pictures that was written into their own tree
+
+
+class Folder(NamedTuple):
+    path: str
+    databases: list[str]
+    images: list[str]
+    files: list[str]  # of every kind
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini")
+
+
+def files_under(root: str) -> list[str]:
+    return [os.path.join(f.path, name) for f in walk(os.path.abspath(root)) for name in f.files]
+
+
+def walk(root: str) -> list[Folder]:
+    """Each folder once, parents first and in order of name. A link is followed unless it loops."""
+    folders = []
+    waiting: list[tuple[str, frozenset[tuple[int, int]]]] = [(root, frozenset())]
+    while waiting:
+        path, ancestors = waiting.pop()
+        try:
+            status = os.stat(path)
+            with os.scandir(path) as listing:
+                entries = {entry.name: _is_folder(entry) for entry in listing}
+        except OSError as error:
+            if path == root:
+                raise
+            log.error("%s", describe_failure(error))
+            continue
+        if (status.st_dev, status.st_ino) in ancestors:
+            continue
+        if OUTPUT_MARK in entries and path != root:
+            continue
+        ancestors |= {(status.st_dev, status.st_ino)}
+        names = sorted(name for name in entries if not is_clutter(name))
+        files = [name for name in names if not (entries[name] or _is_output(path, name))]
+        databases = [name for name in files if name.lower().endswith(".xml")]
+        images = [name for name in files if name.lower().endswith(IMAGE_ENDINGS)]
+        folders.append(Folder(path, databases, images, files))
+        inside = [os.path.join(path, name) for name in reversed(names) if entries[name]]
+        waiting += [(sub, ancestors) for sub in inside if not _leads_above(sub, root)]
+    return folders
+
+
+def _is_output(folder: str, name: str) -> bool:
+    """In `detect . > cells.xml` the shell has made the file before the folder is read."""
+    if not name.lower().endswith((".xml", ".json")):
+        return False
+    try:
+        return os.path.samestat(os.stat(os.path.join(folder, name)), os.fstat(sys.stdout.fileno()))
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False
+
+
+def _leads_above(folder: str, root: str) -> bool:
+    """A link to an ancestor of the root is a loop too, and would pull in its other children."""
+    return os.path.islink(folder) and (os.path.realpath(root) + os.sep).startswith(
+        os.path.realpath(folder).rstrip(os.sep) + os.sep
+    )

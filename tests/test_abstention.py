@@ -1,0 +1,121 @@
+"""Networks, abstention and adaptation, on clouds of points."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cellmorph_cli.learn.abstention import Abstaining
+from cellmorph_cli.learn.adaptation import Continued, joined, with_members
+from cellmorph_cli.learn.calibration import Calibrated
+from cellmorph_cli.learn.examples import OTHER, Examples, guess
+from cellmorph_cli.learn.memory import MOST_BYTES, Memory, sample
+from cellmorph_cli.learn.network import Network, activations, gradients
+from cellmorph_cli.learn.scaling import Scaled
+from cellmorph_cli.learn.svm import Svm
+
+WIDTH = 12
+SMALL = Network(width=32, members=2)
+
+
+def clouds(count, centres, seed=0):
+    """`centres` gives each label the place of its cloud along the first two axes."""
+    labels = np.resize(list(centres), count)
+    x = np.random.default_rng(seed).normal(size=(count, WIDTH))
+    x[:, :2] += [centres[label] for label in labels]
+    return Examples.of(x, labels)
+
+
+def at(*place):
+    return {"features": np.pad(np.float32([place]), ((0, 0), (0, WIDTH - len(place))))}
+
+
+def judge(examples, learner=None, group_of=None):
+    return Abstaining(Calibrated(Scaled(learner or Svm(), "standard")), group_of or {}).fit(examples)
+
+
+def test_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    layers = [rng.normal(size=shape) for shape in ((4, 5), (6, 4), (5, 3))]
+    x, targets = rng.normal(size=(7, 3)), rng.dirichlet(np.ones(3), 7)
+
+    def loss():
+        logits = activations(layers, x)[-1]
+        return np.mean(np.log(np.exp(logits).sum(axis=1)) - (targets * logits).sum(axis=1))
+
+    for layer, gradient in zip(layers, gradients(layers, x, targets), strict=True):
+        for place in np.ndindex(layer.shape):
+            before = loss()
+            layer[place] += 1e-7
+            assert (loss() - before) / 1e-7 == pytest.approx(gradient[place], abs=1e-4)
+
+
+def test_networks_learn_what_no_line_parts_and_repeat_exactly():
+    x = np.random.default_rng(0).uniform(-1, 1, (1500, 2))
+    examples = Examples.of(x, (x.prod(axis=1) > 0).astype(int))
+    first, second = (replace(SMALL, dropout=0).fit(examples) for _ in range(2))
+    assert np.mean(guess(first, examples.blocks) == examples.labels) > 0.93
+    assert (first.scores(examples.blocks) == second.scores(examples.blocks)).all()
+
+
+@pytest.mark.parametrize("apart", [1, 4, 10])
+def test_few_familiar_cells_are_refused_however_hard_the_problem(apart):
+    centres = {1: (0, 0), 2: (apart, 0), 3: (0, apart)}
+    fitted, new = judge(clouds(900, centres)), clouds(2000, centres, seed=1)
+    verdicts = fitted.verdicts(new.blocks)
+    assert verdicts.trusted.mean() > 0.96
+    assert (verdicts.guesses == guess(fitted.inner.inner, new.blocks)).all()
+
+
+def test_ambiguous_and_distant_cells_are_refused():
+    fitted = judge(clouds(600, {1: (0, 0), 2: (8, 0)}))
+    trusted = [fitted.verdicts(x).trusted[0] for x in (at(0), at(8), at(4), at(0, 0, 9, 9))]
+    assert trusted == [True, True, False, False]
+
+
+def test_doubt_within_a_group_is_no_reason_to_abstain():
+    examples = clouds(600, {1: (0, 0), 6: (6, 0), 2: (0, 12)})
+    assert not judge(examples).verdicts(at(3)).trusted[0]
+    assert judge(examples, group_of={1: 30, 6: 30}).verdicts(at(3)).trusted[0]
+
+
+def test_what_is_no_class_is_refused_and_never_guessed():
+    fitted = judge(clouds(600, {1: (0, 0), 2: (9, 0), OTHER: (0, 5)}), SMALL)
+    guesses, confidences, trusted = fitted.verdicts(at(0, 5))
+    assert fitted.classes.tolist() == [1, 2]
+    assert guesses[0] in (1, 2)
+    assert confidences[0] < 0.2
+    assert not trusted[0]
+
+
+@pytest.mark.parametrize("x", [[[0], [1]], [[1], [1]], [[0, 1e30], [1, -1e30]]])
+def test_two_cells_are_enough(x):
+    examples = Examples.of(np.float32(x), np.array([1, 2]))
+    assert np.isfinite(judge(examples, SMALL).verdicts(examples.blocks).confidences).all()
+
+
+def test_the_memory_is_bounded_and_keeps_each_class_and_its_share():
+    labels = np.repeat([1, 2, 3], [2600, 399, 1])
+    kept = sample(Examples.of(np.random.default_rng(0).random((3000, 2500), np.float32), labels))
+    memory = Memory.of(kept)
+    assert memory.codes.nbytes <= MOST_BYTES
+    assert np.abs(memory.rows() - kept.blocks["features"]).max() < 0.51 / 255
+    assert set(memory.labels) == {1, 2, 3}
+    shares = np.bincount(memory.labels, memory.weights)[1:] / len(kept)
+    assert shares == pytest.approx([2600 / 3000, 399 / 3000, 0], abs=0.02)
+
+
+def test_continued_networks_gain_a_class_and_forget_none():
+    centres = {1: (0, 0), 5: (8, 0), 9: (0, 8)}
+    parent = judge(clouds(900, centres), SMALL)
+    scaled = parent.inner.inner
+    examples = joined(parent.memory, clouds(5, {3: (8, 8)}))
+    adapted = Continued(scaled.scaling, scaled.inner).fit(examples)
+    new = clouds(400, centres | {3: (8, 8)}, seed=1)
+    assert np.mean(guess(adapted, new.blocks) == new.labels) > 0.97
+
+
+def test_a_group_label_becomes_the_likeliest_member():
+    parent = judge(clouds(300, {1: (0, 0), 6: (8, 0), 2: (0, 8)}))
+    own = Examples.of(np.vstack([at(8)["features"], at(0, 8)["features"]] * 2), [30, 30, 31, 2])
+    assert with_members(own, parent, {1: 30, 6: 30, 4: 31}).labels.tolist() == [6, 1, 31, 2]

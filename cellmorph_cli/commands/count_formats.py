@@ -61,7 +61,7 @@ class Counts(NamedTuple):
                 "slide": slide.name,
                 "patient": slide.patient,
                 "white_cells": result.white_cells,
-                "status": NEEDS_REVIEW if result.review else "not marked",
+                "status": _status(result),
                 "review": "; ".join(result.review),
                 "source": self.source,
                 "thresholds": self.scheme.thresholds,
@@ -89,7 +89,7 @@ class Counts(NamedTuple):
                 "counts": counts,
                 "unlabelled": tally[UNLABELLED],
                 "skipped": tally[SKIPPED],
-                "status": NEEDS_REVIEW if result.review else "not marked",
+                "status": _status(result),
                 "review": result.review,
                 "lines": [_record(figures) for figures in result.figures],
                 "source": self.source,
@@ -100,6 +100,10 @@ class Counts(NamedTuple):
 
     def _differentials(self) -> Iterator[tuple[Slide, Differential]]:
         return ((slide, differential(slide.counts(), self.scheme)) for slide in self.slides)
+
+
+def _status(result: Differential) -> str:
+    return NEEDS_REVIEW if result.review else "not marked"
 
 
 def _table_row(figures: Figures) -> list[object]:

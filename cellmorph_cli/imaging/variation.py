@@ -21,26 +21,31 @@ from cellmorph_cli.imaging.warp import sample
 VERSION = 1
 
 # The range of chromatin over Romanowsky stains and cameras: log density, blueness, purpleness.
-NUCLEAR_STAINS = (np.log(0.18), 0.0, 0.45), (np.log(1.25), 0.58, 1.15)
+NUCLEAR_STAINS = (np.log(0.18), -0.03, 0.45), (np.log(1.25), 0.65, 1.15)
 # Shares of remote cells: cut by the edge of the field, and dried small in a thick part of the film.
 CUT_OFF, SHRUNKEN = 0.06, 0.2
+# Deviations of what blueness and purpleness (rows) take from each (columns). Eosin's red, which
+# is negative blueness, lies anywhere from brown to magenta.
+HUE_MIXING = (0.2, 0.2), (0.45, 0.2)
 
 
-def vary(patch: Patch, rng: Generator, variant: int, reach: float = 1.0) -> Patch:
+def vary(patch: Patch, rng: Generator, variant: int, blurring: float = 1.0) -> Patch:
+    """`blurring` scales how far the microscope and camera may differ."""
     parts = patch.derive(regions)
     if not parts.cell.any():
         return patch
-    remoteness = reach * min(rng.uniform(0, 1.5), 1.0)
+    remoteness = min(rng.uniform(0, 1.5), 1.0)
     shrinkage = rng.random() * (rng.random() < SHRUNKEN * remoteness)
     # The same microscope model may well be used with a remote stain, but seldom the reverse.
-    optics = remoteness * min(rng.uniform(0, 2.5), 1.0)
+    optics = blurring * remoteness * min(rng.uniform(0, 2.5), 1.0)
     dyes = _restain(patch, rng, remoteness, shrinkage)
     dyes *= _dome(parts, rng, optics)
     layers = np.concatenate([dyes, [parts.cell, parts.nucleus]], dtype=np.float32)
     layers = _respread(layers, parts, rng, remoteness, shrinkage)
-    softness = optics * rng.uniform(-0.1, 0.33) / parts.pixel
+    softness = optics * rng.uniform(-0.08, 0.38) / parts.pixel
     dyes = _refocus(layers[:3], softness, parts.pixel, rng, optics)
-    mask = _redraw(layers[3], layers[4], softness, parts.pixel, rng, remoteness)
+    nucleus = _swollen(layers[4], layers[3], dyes[0], parts.pixel, rng, optics)
+    mask = _redraw(layers[3], nucleus, softness, parts.pixel, rng, remoteness)
     window = bounds(mask > 0, 4)
     return replace(patch, rgb=to_rgb(dyes[:, *window]), mask=mask[window].copy())
 
@@ -70,14 +75,17 @@ def _restain(patch: Patch, rng: Generator, remoteness: float, shrinkage: float) 
 
     # A tone curve that keeps glass at 0 and chromatin at 1, and one that knows the outlines.
     # A weak stain leaves the nucleus less far ahead of the cytoplasm.
-    pale = factor(-0.3, 0.42) * (1 + shrinkage) * float(np.exp(-0.4 * shift[0]))
+    pale = factor(-0.3, 0.42) * (1 + shrinkage) * float(np.exp(-0.5 * shift[0]))
     density = planes[0].clip(0, 1)
-    planes *= pale / (1 + (pale - 1) * density) * (1 + (factor(0, 0.15) - 1) * cytoplasm)
+    # Methylene blue washes out of cytoplasm on its own, and leaves the eosin.
+    blue = float(np.interp(stain.planes[1][parts.cytoplasm].mean(), (-0.03, 0.03), (0, 1)))
+    rinsed = factor(0, 0.12) * factor(-0.3 * blue, 0.35 * blue)
+    planes *= pale / (1 + (pale - 1) * density) * (1 + (min(rinsed, 1.3) - 1) * cytoplasm)
 
     # Part of the nucleus's change is the camera's saturation, which scales every hue. Cytoplasm
     # follows the rest only in part, and a channel that clips gives dense chromatin its own hue.
     vivid = (np.hypot(*(own + shift)[1:]) / stain.saturation) ** rng.uniform(0, 1.2)
-    mixing = factor(0, 0.3) * (np.eye(2) + remoteness * rng.normal(0, 0.2, (2, 2)))
+    mixing = factor(0, 0.3) * (np.eye(2) + remoteness * rng.normal(0, HUE_MIXING))
     planes[1:] = np.tensordot(np.float32(vivid * stain.saturation * mixing), planes[1:], 1)
     dark_hues = own[1:] + shift[1:]
     pale_hues = vivid * own[1:]
@@ -85,7 +93,7 @@ def _restain(patch: Patch, rng: Generator, remoteness: float, shrinkage: float) 
     nuclear = 0.5 * (density * density + nucleus)
     excess = nucleus * (planes[0] - 1)
     for channel, bend in ((1, offset(0.15)), (2, offset(0.35) - 0.15 * remoteness)):
-        pale_hue = float(pale_hues[channel - 1] + offset(0.06))
+        pale_hue = float(pale_hues[channel - 1] + offset(0.04 + 0.03 * channel))
         dark_hue = float(dark_hues[channel - 1])
         planes[channel] += planes[0] * (pale_hue + (dark_hue - pale_hue) * nuclear) + bend * excess
         planes[channel] += offset(0.012)  # an error of white balance
@@ -159,6 +167,16 @@ def _refocus(dyes: Floats, softness: float, pixel: float, rng: Generator, optics
         if channel:
             plane += optics * rng.normal(0, 0.3) * edges
     return result
+
+
+def _swollen(
+    nucleus: Floats, cell: Floats, density: Floats, pixel: float, rng: Generator, optics: float
+) -> Floats:
+    """A blurred picture does not show where the nucleus ends and dark granules begin."""
+    if rng.random() > 0.6 * optics or nucleus.max() < 0.5:
+        return nucleus
+    level = rng.uniform(0.6, 0.95) * density[nucleus >= 0.5].mean()
+    return np.maximum(nucleus, cell * (blur(density, 0.3 / pixel) > level))
 
 
 def _redraw(

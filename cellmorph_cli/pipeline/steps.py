@@ -34,6 +34,8 @@ DESCRIPTORS = {
     "nuclear_shape": "descriptors.nuclear_shape",
     "region_colour": "descriptors.region_colour",
     "region_texture": "descriptors.region_texture",
+    "nuclear_outline": "descriptors.nuclear_outline",
+    "staining": "descriptors.staining",
     "profiles": "descriptors.profiles",
     "lbp": "descriptors.lbp",
     "riclbp": "descriptors.riclbp",

@@ -15,7 +15,7 @@ import numpy as np
 from films import cleared, clutter, on_film, red_cells
 from PIL import Image
 from retouching import resized
-from simulation import DONORS, KINDS, Workshop
+from simulation import BLAST, DONORS, KINDS, THROMBOCYTE, Workshop
 
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.cells.cell import Cell, by_content, class_names
@@ -33,16 +33,19 @@ from cellmorph_cli.pipeline.extraction import Extractor
 from cellmorph_cli.pipeline.model import BUILTIN_PATH, Model, digests
 from cellmorph_cli.pipeline.presets import choose_recipe
 from cellmorph_cli.pipeline.problems import Problem
+from cellmorph_cli.pipeline.recipe import Step
 from cellmorph_cli.pipeline.training import Trainer
 from cellmorph_cli.progress import with_progress
 from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
 
 DATA = Path(os.environ.get("CELLMORPH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 MUNICH_RESOLUTION = 0.0707
-COPIES = 4
-RECIPE = choose_recipe("blood", augment=COPIES)
+RECIPE = choose_recipe("blood", augment=5)
+MADE_RECIPE = replace(RECIPE, augment=3)
+# Blurred, a made-up blast or smudge is no different from a large lymphocyte or a basophil.
+SHARP_RECIPE = replace(MADE_RECIPE, preparation=(Step("variation", {"blurring": 0.45}),))
 TRAINER = Trainer(Scaled(Network(), "standard"), {})
-THROMBOCYTE, DONORS_A_CLASS = 25, 250
+DONORS_A_CLASS = 250
 EMPTY = (red_cells,) * 300 + (clutter,) * 150
 SIMULATED = tuple(kind for kind in KINDS for _ in range(kind.count))
 
@@ -77,7 +80,9 @@ def describe_real(cell: Cell) -> Floats:
 
 def describe_made(number: int) -> Floats:
     """One of SIMULATED, or after them of EMPTY."""
-    rng, extractor = np.random.default_rng(number), Extractor(RECIPE)
+    sharp = number < len(SIMULATED) and SIMULATED[number].label in (BLAST, OTHER)
+    extractor = Extractor(SHARP_RECIPE if sharp else MADE_RECIPE)
+    rng = np.random.default_rng(number)
     film = films()[rng.integers(len(films()))]
     if number >= len(SIMULATED):
         picture = EMPTY[number - len(SIMULATED)](film, rng)

@@ -122,6 +122,14 @@ def retouched(
     return replace(patch, rgb=to_rgb(dyes))
 
 
+def reddened(patch: Patch, amount: float) -> Patch:
+    """Cytoplasm that took up more eosin, as haemoglobin does in a more acid stain."""
+    parts, dyes = patch.derive(regions), to_dyes(patch.rgb)
+    cytoplasm = blur(np.float32(parts.cell & ~parts.nucleus), 0.8)
+    dyes[1:] += amount * cytoplasm * dyes[0] * np.float32([-1, 0.3])[:, None, None]
+    return replace(patch, rgb=to_rgb(dyes))
+
+
 def with_rim(patch: Patch, strength: float, rng: Generator) -> Patch:
     """Cytoplasm that is uneven, paler by the nucleus, and piled up blue along parts of its edge."""
     parts, dyes = patch.derive(regions), to_dyes(patch.rgb)
@@ -171,7 +179,11 @@ def smudged(donor: Patch, rng: Generator) -> Patch:
     smear = sample(source, np.float32(rows), np.float32(columns))[0]
     smear = smear * (1 + rng.uniform(0, 0.2) * field(4) + rng.uniform(0.04, 0.2) * field(0.3))
     holes = (field(rng.uniform(0.6, 1.8)) - rng.uniform(0.3, 2.5)).clip(0, 0.8)
-    smear = (smear * (1 - holes)).clip(0) * rng.uniform(0.3, 0.75)
+    smear = (smear * (1 - holes)).clip(0) * rng.uniform(0.3, 0.85)
     hue = [1, rng.uniform(0.15, 0.32), rng.uniform(0.55, 0.75)]
     dyes = np.float32(np.multiply.outer(hue, smear))
-    return Patch(to_rgb(dyes), resolution, np.uint8(255 * (smear > 0.05)))
+    # Shreds of cytoplasm, or its scattered granules, may lie round about.
+    shreds = (blur(np.float32(smear > 0.1), rng.uniform(6, 18)) * (1 + field(4)) - 0.2).clip(0, 0.6)
+    shreds *= (1 + rng.uniform(0.2, 1) * field(0.5)).clip(0) * max(rng.uniform(-0.4, 0.4), 0)
+    dyes += np.multiply.outer([1, rng.uniform(0, 0.45), 0.45], shreds * (smear < 0.15))
+    return Patch(to_rgb(dyes), resolution, np.uint8(255 * (dyes[0] > 0.04)))

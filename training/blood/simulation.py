@@ -7,12 +7,14 @@ so that neither the scanner nor the seams say anything about the class.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from retouching import (
     cast,
     nuclear_diameter,
+    reddened,
     resized,
     retouched,
     smudged,
@@ -29,13 +31,16 @@ from cellmorph_cli.learn.examples import OTHER
 Item = TypeVar("Item")
 
 NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST = 1, 4, 5, 9, 101, 11
-DONORS = NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST
+BAND, METAMYELOCYTE, THROMBOCYTE, ERYTHROBLAST = 6, 10, 25, 102
+GRANULOCYTES = NEUTROPHIL, BAND, METAMYELOCYTE, MYELOCYTE, PROMYELOCYTE
+DONORS = *GRANULOCYTES, LYMPHOCYTE, MONOCYTE, BLAST, THROMBOCYTE, ERYTHROBLAST
 
 
 class Workshop:
     """Each public method makes one cell. Sizes are nuclear diameters in µm."""
 
     def __init__(self, donors: Mapping[int, Sequence[Patch]]) -> None:
+        self.donors = donors
         self.any = {c: [p for p in donors[c] if nuclear_diameter(p) > 7] for c in DONORS}
         self.round = {c: list(filter(_has_round_nucleus, self.any[c])) for c in DONORS}
         self.wide = {c: list(filter(_has_wide_cytoplasm, self.any[c])) for c in DONORS}
@@ -80,6 +85,36 @@ class Workshop:
         chromatin = self._pick([None, self._from(self.round, MONOCYTE)])
         cytoplasm = self._from(self.wide, LYMPHOCYTE, MONOCYTE)
         return self._as_blast(cast(mould, chromatin, cytoplasm, self.rng))
+
+    def folded_blast(self) -> Patch:
+        """Monocytic and promyelocytic leukaemias have cleft nuclei that fill the cell."""
+        mould = trimmed(
+            self._sized(self._from(self.any, MONOCYTE), 11.5, 14.5), self.uniform(0, 0.4)
+        )
+        cytoplasm = self._from(self.wide, LYMPHOCYTE, MONOCYTE)
+        return self._as_blast(cast(mould, None, cytoplasm, self.rng))
+
+    def small_blast(self) -> Patch:
+        mould = self._sized(self._from(self.round, LYMPHOCYTE, BLAST), 10, 11.5)
+        donors = self._from(self.round, MONOCYTE), self._from(self.wide, LYMPHOCYTE)
+        return self._as_blast(cast(trimmed(mould, self.uniform(0.2, 0.8)), *donors, self.rng))
+
+    def hypogranular(self, label: int) -> Patch:
+        """Granulocytes in leukaemia are often pale and poor in granules."""
+        gains = self.uniform((0.85, 0.9, 0.4, 0.3), (1.05, 1.2, 0.85, 0.9))
+        return retouched(self._from(self.any, label), *gains)
+
+    def red_erythroblast(self) -> Patch:
+        gains = self.uniform((0.85, 0.9, 0.55, 0.6), (1.05, 1.2, 1, 1))
+        patch = retouched(self._from(self.donors, ERYTHROBLAST), *gains)
+        return reddened(patch, self.uniform(0, 0.45))
+
+    def giant_thrombocyte(self) -> Patch:
+        patch = self._from(self.donors, THROMBOCYTE)
+        diameter = 2 * patch.resolution * np.sqrt((np.count_nonzero(patch.mask) + 1) / np.pi)
+        patch = resized(patch, min(self.uniform(4.5, 8) / diameter, 1.8))
+        paler = self.uniform(0.55, 1)
+        return retouched(patch, paler, 1, paler, 1)
 
     def large_lymphocyte(self) -> Patch:
         """PBC's lymphocytes are small, with a narrow rim. Many are not."""
@@ -137,15 +172,20 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind(Workshop.cast_blast, BLAST, 500),
-    Kind(Workshop.blast_from_lymphocyte, BLAST, 350),
-    Kind(Workshop.blast_from_precursor, BLAST, 350),
+    Kind(Workshop.cast_blast, BLAST, 400),
+    Kind(Workshop.folded_blast, BLAST, 200),
+    Kind(Workshop.small_blast, BLAST, 150),
+    Kind(Workshop.blast_from_lymphocyte, BLAST, 250),
+    Kind(Workshop.blast_from_precursor, BLAST, 300),
     Kind(Workshop.large_lymphocyte, LYMPHOCYTE, 500),
     Kind(Workshop.pale_lymphocyte, LYMPHOCYTE, 300),
     Kind(Workshop.munich_lymphocyte, LYMPHOCYTE, 250, cellavision=False),
     Kind(Workshop.cast_monocyte, MONOCYTE, 300),
     Kind(Workshop.munich_monocyte, MONOCYTE, 200, cellavision=False),
     Kind(Workshop.cast_myelocyte, MYELOCYTE, 200),
+    *(Kind(partial(Workshop.hypogranular, label=label), label, 100) for label in GRANULOCYTES),
+    Kind(Workshop.red_erythroblast, ERYTHROBLAST, 200),
+    Kind(Workshop.giant_thrombocyte, THROMBOCYTE, 150),
     # No real smudge cell is at hand, so these teach the model to abstain, not to name them.
-    Kind(Workshop.smudge, OTHER, 800),
+    Kind(Workshop.smudge, OTHER, 700),
 )

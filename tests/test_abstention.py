@@ -31,7 +31,9 @@ def at(*place):
 
 
 def judge(examples, learner=None, group_of=None):
-    return Abstaining(Calibrated(Scaled(learner or Svm(), "standard")), group_of or {}).fit(examples)
+    return Abstaining(Calibrated(Scaled(learner or Svm(), "standard")), group_of or {}).fit(
+        examples
+    )
 
 
 def test_gradients_match_finite_differences():
@@ -117,5 +119,5 @@ def test_continued_networks_gain_a_class_and_forget_none():
 
 def test_a_group_label_becomes_the_likeliest_member():
     parent = judge(clouds(300, {1: (0, 0), 6: (8, 0), 2: (0, 8)}))
-    own = Examples.of(np.vstack([at(8)["features"], at(0, 8)["features"]] * 2), [30, 30, 31, 2])
+    own = Examples.of(np.vstack([at(8)["features"], at(1, 3)["features"]] * 2), [30, 30, 31, 2])
     assert with_members(own, parent, {1: 30, 6: 30, 4: 31}).labels.tolist() == [6, 1, 31, 2]

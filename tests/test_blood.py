@@ -161,7 +161,9 @@ def test_rings_are_means_that_lean_on_the_ring_before():
     planes, distance, within = np.array([plane(n) for n in range(3)]), plane(3), plane(4) > 0.2
     ends, expected, before = np.array([0.2, 0.21, 0.7]), [], np.empty((4, 0))
     for ring in range(3):
-        pixels = np.array([*planes, planes[0] ** 2])[:, within & (np.digitize(distance, ends) == ring)]
+        pixels = np.array([*planes, planes[0] ** 2])[
+            :, within & (np.digitize(distance, ends) == ring)
+        ]
         means = np.hstack([pixels, before]).mean(axis=1)
         before = np.repeat(means[:, None], 10, axis=1)
         expected.append([*means[:3], np.sqrt(means[3] - means[0] ** 2)])

@@ -5,7 +5,7 @@ share of cells like them is refused, whether the problem is easy or hard.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.calibration import Calibrated, CalibratedClassifier, Verdicts
 from cellmorph_cli.learn.examples import OTHER, Blocks, Examples, is_local
+from cellmorph_cli.learn.memory import Memory, sample
 from cellmorph_cli.learn.novelty import Novelty
 
 SURE_ENOUGH = 0.8  # a guess this probable is never ambiguous
@@ -30,6 +31,8 @@ class Abstaining:
             raise CellmorphError("ambiguous is a share: at least 0 and below 1")
 
     def fit(self, examples: Examples) -> "AbstainingClassifier":
+        # Like a varied copy, what is no class is trained on but never held out.
+        examples = replace(examples, variants=examples.variants + (examples.labels == OTHER))
         classifier, held_out = self.inner.fit_with_held_out(examples)
         least = 0.0
         if len(held_out) and self.ambiguous:
@@ -42,10 +45,12 @@ class Abstaining:
         self, classifier: CalibratedClassifier, least: float, examples: Examples
     ) -> "AbstainingClassifier":
         """`classifier`, which was fitted to `examples`, trusted from a certainty of `least`."""
-        has_vectors = not all(map(is_local, examples.blocks.values()))
-        novelty = Novelty.fit(examples, self.seed) if has_vectors else None
         groups = _groups(classifier.classes, self.group_of)
-        return AbstainingClassifier(classifier, groups, least, novelty)
+        if all(map(is_local, examples.blocks.values())):
+            return AbstainingClassifier(classifier, groups, least, None, None)
+        kept = sample(examples, self.seed)
+        novelty = Novelty.fit(kept.take(np.flatnonzero(kept.labels != OTHER)))
+        return AbstainingClassifier(classifier, groups, least, novelty, Memory.of(kept))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,8 @@ class AbstainingClassifier:
     inner: CalibratedClassifier
     groups: Integers  # of each class; itself if it has none
     least: float
-    novelty: Novelty | None
+    novelty: Novelty | None  # like the memory, it needs a block of vectors
+    memory: Memory | None
 
     @property
     def classes(self) -> Integers:
@@ -67,10 +73,10 @@ class AbstainingClassifier:
     def verdicts(self, blocks: Blocks) -> Verdicts:
         probabilities = self.scores(blocks)
         trusted = _certainty(probabilities, self.groups) >= self.least
+        columns = probabilities.argmax(axis=1)
         if self.novelty:
-            trusted &= self.novelty.familiar(blocks)
-        guesses = self.classes[probabilities.argmax(axis=1)]
-        return Verdicts(guesses, probabilities.max(axis=1), trusted)
+            trusted &= self.novelty.familiar(blocks, columns)
+        return Verdicts(self.classes[columns], probabilities.max(axis=1), trusted)
 
 
 def _groups(classes: Integers, group_of: Mapping[int, int]) -> Integers:

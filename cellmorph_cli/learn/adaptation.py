@@ -52,7 +52,7 @@ class Continued:
 
     fitted_scaling: Scaling
     start: NetworkClassifier
-    network: Network = field(default_factory=lambda: Network(effort=4, rate=5e-4))
+    network: Network = field(default_factory=lambda: Network(effort=4, rate=2e-3))
 
     def fit(self, examples: Examples) -> ScaledClassifier:
         scaled = examples.with_blocks({"scaled": self.fitted_scaling(matrix(examples.blocks))})

@@ -7,7 +7,6 @@ does not, and it learns which combinations of descriptors the variation leaves a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,25 +21,16 @@ WIDEST_INPUT = 5.0  # standard deviations; one wild feature must not decide alon
 Layers = list[Floats]  # each is (inputs + 1) × outputs, with the biases in the last row
 
 
-class _Rows(NamedTuple):
-    x: Floats
-    labels: Integers  # counted from 0
-    weights: Floats
-    displacements: Floats  # how far variation moved each row, against the average
-    unsteadiness: Floats  # how far it moves each column
-
-
 @dataclass(frozen=True)
 class Network:
     """Rectified layers, cross-entropy, and AdamW (Loshchilov and Hutter 2019) on one cycle."""
 
     width: int = 256
     members: int = 3
-    effort: float = 18.0  # steps, over the square root of the number of rows
-    rate: float = 3e-3
-    decay: float = 0.1
-    dropout: float = 0.15  # of the inputs
-    jitter: float = 1.0  # noise on a varied copy, in units of how far each feature tends to vary
+    effort: float = 10.0  # steps, over the square root of the number of rows
+    rate: float = 6e-3
+    decay: float = 0.5
+    dropout: float = 0.1  # of the inputs
     smoothing: float = 0.02  # the share of each label that is spread over all classes
     seed: int = 0
 
@@ -56,34 +46,32 @@ class Network:
         """From random weights, or onwards from `start`, all of whose classes have examples."""
         x = _inputs(examples.blocks)
         classes, labels = np.unique(examples.labels, return_inverse=True)
-        rows = _Rows(x, labels, examples.weights, *_displacements(x, examples))
         sizes = x.shape[1], self.width, (self.width + 1) // 2, len(classes)
 
         def member(number: int) -> Layers:
             rng = np.random.default_rng([self.seed, number])
             layers = start.widened(number, classes) if start else _random_layers(sizes, rng)
-            self._descend(layers, rows, rng)
+            self._descend(layers, x, labels, examples.weights, rng)
             return layers
 
         count = len(start.members) if start else self.members
         return NetworkClassifier(classes, parallel_map(member, range(count)))
 
-    def _descend(self, layers: Layers, rows: _Rows, rng: np.random.Generator) -> None:
+    def _descend(
+        self, layers: Layers, x: Floats, labels: Integers, weights: Floats, rng: np.random.Generator
+    ) -> None:
         """Rows are drawn in proportion to their weights."""
-        steps, size = int(self.effort * len(rows.x) ** 0.5), min(BATCH, 2 * len(rows.x))
+        steps, size = int(self.effort * len(x) ** 0.5), min(BATCH, 2 * len(x))
         count = layers[-1].shape[1]
         targets = np.eye(count, dtype=np.float32) * (1 - self.smoothing) + self.smoothing / count
-        # Drawing noise costs more than a step, so each step takes a window of one stock.
-        shape = 16 * size, rows.x.shape[1]
-        noise = rng.standard_normal(shape, np.float32) * rows.unsteadiness * self.jitter
-        keep = (rng.random(shape) >= self.dropout) / np.float32(1 - self.dropout)
+        # Random numbers cost as much as a step, so each step takes a window of one stock.
+        keep = (rng.random((16 * size, x.shape[1])) >= self.dropout) / np.float32(1 - self.dropout)
         means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-        batches = rng.choice(len(rows.x), (steps, size), p=rows.weights / rows.weights.sum())
+        batches = rng.choice(len(x), (steps, size), p=weights / weights.sum())
         for step, batch in enumerate(batches, 1):
-            first, second = rng.integers(15 * size, size=2)
-            x = rows.x[batch] + rows.displacements[batch, None] * noise[first : first + size]
-            x *= keep[second : second + size]
-            changes = gradients(layers, x, targets[rows.labels[batch]])
+            first = rng.integers(15 * size)
+            thinned = x[batch] * keep[first : first + size]
+            changes = gradients(layers, thinned, targets[labels[batch]])
             rate = self.rate * min(10 * step / steps, (1 - step / (steps + 1)) / 0.9)
             stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
             for layer, change, mean, square in zip(layers, changes, means, squares, strict=True):
@@ -99,14 +87,6 @@ def _random_layers(sizes: Sequence[int], rng: np.random.Generator) -> Layers:
         np.float32(1 / np.sqrt(m + 1)) * rng.standard_normal((m + 1, n), np.float32)
         for m, n in pairwise(sizes)
     ]
-
-
-def _displacements(x: Floats, examples: Examples) -> tuple[Floats, Floats]:
-    """The root mean square by which rows, and columns, differ from their cell's first row."""
-    _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
-    squares = np.square(x - x[firsts[cells]])
-    by_row, by_column = squares.mean(axis=1), squares.mean(axis=0)
-    return np.sqrt(by_row / max(float(by_row.mean()), 1e-9)), np.sqrt(by_column)
 
 
 def _inputs(blocks: Blocks) -> Floats:

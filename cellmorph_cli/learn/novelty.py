@@ -1,8 +1,7 @@
-"""How unlike the training cells a cell is.
+"""How unlike the training cells of its guessed class a cell is.
 
-The measure is the distance to the nearest remembered rows, over those rows' distance to their own
-nearest: a simplified local outlier factor (Breunig et al. 2000). So a class of varied cells does
-not widen the bounds of a uniform one.
+The distance is the root mean square of its features' standard scores in that class, over the
+distance that is usual there, so that a class of varied cells does not widen a uniform one's bounds.
 """
 
 from dataclasses import dataclass
@@ -10,69 +9,71 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
-from cellmorph_cli.learn.examples import OTHER, Blocks, Examples, matrix, take
-from cellmorph_cli.learn.memory import Memory, draw
+from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.scaling import Scaling
 
-LANDMARKS, PROBES, NEIGHBOURS = 768, 2000, 4
-WIDEST = 12.0  # standard deviations; one wild feature does not make a cell novel
-FAMILIAR_SHARE, MARGIN = 0.99, 1.1
-FEW = 30  # cells; as many widen the limit by half again, for they show little of their spread
+WIDEST = 20.0  # standard deviations; it takes more than one wild feature to make a cell novel
+USUAL_SHARE, FAMILIAR_SHARE = 0.9, 0.992
+BOUNDS = 1.2, 1.7  # of the limit over the usual distance; few cells give a wild quantile
+FEW = 15  # cells; a class with so many leans on the others for half of what it knows
+POOLED = 0.25  # the least share of a class's variance that is taken from all the classes
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    memory: Memory
-    landmarks: Integers  # rows of the memory
     scaling: Scaling
-    spacing: Floats  # each landmark's distance to its nearest
-    limit: float
+    centres: Floats  # classes × features
+    spreads: Floats
+    limits: Floats  # of each class's distance
 
     @classmethod
-    def fit(cls, examples: Examples, seed: int = 0) -> "Novelty":
-        """The limit is set by training rows, each measured without any copy of its own cell."""
-        order = draw(examples, seed)
-        memory = Memory.of(examples, order)
-        known = np.flatnonzero(memory.labels != OTHER)
-        scaling, landmarks = Scaling.fit(memory.rows(known), "standard"), known[:LANDMARKS]
-        points = _placed(scaling, memory.rows(landmarks))
-        cells = examples.cells[order[landmarks]]
-        spacing = _nearest(points, points, cells[:, None] == cells)[0]
-        spacing += np.float32(0.2 * spacing.mean() + 1e-6)  # duplicates have no spacing at all
+    def fit(cls, examples: Examples) -> "Novelty":
+        """The limits are set by measuring each half of the cells against the other half."""
+        x, weights = matrix(examples.blocks), examples.weights
+        scaling = Scaling.fit(x, "standard")
+        x, labels = scaling(x), np.unique(examples.labels, return_inverse=True)[1]
+        members = (labels == np.arange(labels.max() + 1)[:, None]) * weights.astype(np.float32)
 
-        probes = order[examples.labels[order] != OTHER][:PROBES]
-        placed = _placed(scaling, matrix(take(examples.blocks, probes)))
-        distances, nearest = _nearest(placed, points, examples.cells[probes, None] == cells)
-        usual = np.quantile(distances / spacing[nearest].mean(axis=1), FAMILIAR_SHARE)
-        limit = max(usual, 1) * MARGIN * (1 + FEW / (FEW + len(probes)))
-        return cls(memory, landmarks, scaling, spacing, float(limit))
+        _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
+        odd = np.argsort(np.argsort(labels[firsts], kind="stable"))[cells] % 2 == 1
+        distances = np.ones(len(x))
+        for half in (odd, ~odd):
+            centres, spreads = _profiles(x, members * ~half)
+            tested = half & np.isin(labels, labels[~half])
+            distances[tested] = _distances(x[tested], centres, spreads, labels[tested])
 
-    def factors(self, blocks: Blocks) -> Floats:
-        points = _placed(self.scaling, self.memory.rows(self.landmarks))
-        distances, nearest = _nearest(_placed(self.scaling, matrix(blocks)), points)
-        return distances / self.spacing[nearest].mean(axis=1)
+        counts = np.bincount(labels[firsts], minlength=len(members))
+        own = np.array([_quantile(distances, member, USUAL_SHARE) for member in members])
+        pooled = max(_quantile(distances, weights, USUAL_SHARE), 1.0)
+        usual = (counts * own + FEW * pooled) / (counts + FEW)
+        limit = np.clip(_quantile(distances / usual[labels], weights, FAMILIAR_SHARE), *BOUNDS)
+        limits = limit * usual * (1 + 0.3 * FEW / (FEW + counts))
+        return cls(scaling, *_profiles(x, members), limits)
 
-    def familiar(self, blocks: Blocks) -> Flags:
-        return self.factors(blocks) <= self.limit
-
-
-def _placed(scaling: Scaling, x: Floats) -> Floats:
-    return scaling(x).clip(-WIDEST, WIDEST)
+    def familiar(self, blocks: Blocks, guesses: Integers) -> Flags:
+        """`guesses` count along the classes."""
+        x = self.scaling(matrix(blocks))
+        return _distances(x, self.centres, self.spreads, guesses) <= self.limits[guesses]
 
 
-def _nearest(x: Floats, points: Floats, barred: Flags | None = None) -> tuple[Floats, Integers]:
-    """For each row of x, the mean distance to its nearest points, and which they are."""
-    squares = x @ (-2 * points.T)
-    squares += np.square(points).sum(axis=1)
-    if barred is not None:
-        squares[barred] = np.inf
-    rows, lengths = np.arange(len(x)), np.square(x).sum(axis=1)
-    nearest = np.empty((len(x), NEIGHBOURS), int)
-    found = np.empty(nearest.shape, np.float32)
-    for rank in range(NEIGHBOURS):  # far quicker than a partition
-        nearest[:, rank] = squares.argmin(axis=1)
-        found[:, rank] = squares[rows, nearest[:, rank]] + lengths
-        squares[rows, nearest[:, rank]] = np.inf
-    real = np.isfinite(found)
-    distances = np.sqrt(found.clip(0), where=real, out=np.zeros_like(found))
-    return distances.sum(axis=1) / np.maximum(real.sum(axis=1, dtype=np.float32), 1), nearest
+def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:
+    """Each class's means and deviations, from its row of weights."""
+    counts = np.count_nonzero(members, axis=1)[:, None]
+    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1e-30)
+    centres = shares @ x
+    variances = (shares @ np.square(x) - np.square(centres)).clip(0)
+    # Three imagined rows with the whole set's variance, which is 1, keep the spreads above 0.
+    pooled = ((counts * variances).sum(axis=0) + 3) / (counts.sum() + 3)
+    leaning = np.maximum(FEW / (FEW + counts), POOLED)
+    return centres, np.sqrt(variances + leaning * (pooled - variances)).astype(np.float32)
+
+
+def _distances(x: Floats, centres: Floats, spreads: Floats, classes: Integers) -> Floats:
+    scores = ((x - centres[classes]) / spreads[classes]).clip(-WIDEST, WIDEST)
+    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / max(x.shape[1], 1))
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order], dtype=float)
+    return float(values[order[np.searchsorted(below, share * below[-1])]])

@@ -40,12 +40,12 @@ class Parent:
         model = load_model(path)
         check_features(model, features)
         judge = model.classifier
-        if not isinstance(judge, AbstainingClassifier) or judge.novelty is None:
+        if not isinstance(judge, AbstainingClassifier) or judge.memory is None:
             raise CellmorphError(
                 f"{path}: this model keeps no feature rows to adapt with; "
                 "train on its cells and the new ones together"
             )
-        return cls(model, judge, judge.novelty.memory)
+        return cls(model, judge, judge.memory)
 
     def continued(self, balanced: bool) -> Learner | None:
         """The learner that trains its networks further, if it has any."""

@@ -21,6 +21,8 @@ PRESETS = {
             Step("region_colour"),
             Step("region_texture"),
             Step("profiles"),
+            Step("nuclear_outline"),
+            Step("staining"),
         ),
     ),
     "thesis": Recipe(

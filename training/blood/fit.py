@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 import numpy as np
 from films import cleared, clutter, on_film, red_cells
-from PIL import Image
+from PIL import Image, ImageFilter
 from retouching import resized
 from simulation import BLAST, DONORS, KINDS, THROMBOCYTE, Workshop
 
@@ -40,11 +40,18 @@ from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
 
 DATA = Path(os.environ.get("CELLMORPH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 MUNICH_RESOLUTION = 0.0707
-RECIPE = choose_recipe("blood", augment=5)
-MADE_RECIPE = replace(RECIPE, augment=3)
+RECIPE = choose_recipe("blood", augment=8)
+MADE_RECIPE = replace(RECIPE, augment=4)
 # Blurred, a made-up blast or smudge is no different from a large lymphocyte or a basophil.
 SHARP_RECIPE = replace(MADE_RECIPE, preparation=(Step("variation", {"blurring": 0.45}),))
-TRAINER = Trainer(Scaled(Network(), "standard"), {})
+TRAINER = Trainer(Scaled(Network(members=5, effort=12), "standard"), {"ambiguous": 0.02})
+
+# The weight of a cell itself, against COPIES_WEIGHT for all its copies; and a factor on both.
+PBC, MUNICH, MADE, COPIES_WEIGHT = (6, 1), (2, 0.45), (2, 0.6), 4
+# PBC has as many eosinophils as neutrophils. Where a strange stain leaves doubt, the commoner
+# class is likelier, so copies lean part of the way to the proportions of real blood.
+PREVALENCE = {1: 1.5, 6: 1.2, 2: 0.35, 3: 1.5, 4: 2, 5: 1.5, 25: 0.4, 102: 0.6}
+
 DONORS_A_CLASS = 250
 EMPTY = (red_cells,) * 300 + (clutter,) * 150
 SIMULATED = tuple(kind for kind in KINDS for _ in range(kind.count))
@@ -89,6 +96,8 @@ def describe_made(number: int) -> Floats:
         patch = extractor.cut(picture, Box(100, 100, 160, 160), None)
     elif (kind := SIMULATED[number]).cellavision:
         picture = on_film(kind.make(workshop().using(rng)), film)
+        if kind.soft:
+            picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(1, 3.5)))
         patch = extractor.cut(picture, None, CELLAVISION_RESOLUTION)
     else:
         scale = RECIPE.region.parameters["scale"]
@@ -98,14 +107,31 @@ def describe_made(number: int) -> Floats:
     return np.array([row[VECTORS] for row in rows])
 
 
+def _weights(label: int, copies: int, own: float, share: float) -> Floats:
+    """Of a cell itself, and of its copies."""
+    return share * np.array([own] + [COPIES_WEIGHT * PREVALENCE.get(label, 1) / copies] * copies)
+
+
 def examples_of(real: Sequence[Floats], made: Sequence[Floats]) -> Examples:
-    """What is made up counts as a varied copy, so that no limit is set by it."""
+    """What is made up counts as a varied copy, so that it is never held out to calibrate by."""
     labels = [cell.label for cell in real_cells()]
-    labels += [kind.label for kind in SIMULATED] + [OTHER] * len(EMPTY)
-    cells = np.arange(len(labels)).repeat(COPIES + 1)
-    variants = np.tile(np.arange(COPIES + 1), len(labels)) + (cells >= len(real))
+    weights = [
+        _weights(cell.label, RECIPE.augment, *(MUNICH if cell.resolution else PBC))
+        for cell in real_cells()
+    ]
+    for label in [kind.label for kind in SIMULATED] + [OTHER] * len(EMPTY):
+        labels.append(label)
+        weights.append(_weights(label, MADE_RECIPE.augment, *MADE))
+    cells = np.repeat(np.arange(len(labels)), [len(each) for each in weights])
+    variants = np.concatenate([np.arange(len(each)) for each in weights]) + (cells >= len(real))
     blocks = {"features": np.concatenate([*real, *made])}
-    return Examples(blocks, np.array(labels)[cells], np.ones(len(cells)), cells, variants, {})
+    return Examples(blocks, np.array(labels)[cells], np.concatenate(weights), cells, variants, {})
+
+
+def model_of(examples: Examples) -> Model:
+    cells, classifier = real_cells(), TRAINER.judge(GROUP_OF).fit(examples)
+    names, seen = class_names(cells), digests(cells)
+    return Model(classifier, names, Problem(), RECIPE, RECIPE.layout(), seen)
 
 
 @click.command()
@@ -116,11 +142,7 @@ def main(output: str) -> None:
     with multiprocessing.get_context("fork").Pool(usable_cores()) as pool:
         real = list(with_progress(pool.imap(describe_real, cells, 20), len(cells)))
         made = list(with_progress(pool.imap(describe_made, numbers, 20), len(numbers)))
-    classifier = TRAINER.judge(GROUP_OF).fit(examples_of(real, made))
-    model = Model(
-        classifier, class_names(cells), Problem(), RECIPE, RECIPE.layout(), digests(cells)
-    )
-    model.save(output, compressed=True)
+    model_of(examples_of(real, made)).save(output, compressed=True)
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ from cellmorph_cli.learn.examples import OTHER
 Item = TypeVar("Item")
 
 NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST = 1, 4, 5, 9, 101, 11
-BAND, METAMYELOCYTE, THROMBOCYTE, ERYTHROBLAST = 6, 10, 25, 102
+EOSINOPHIL, BASOPHIL, BAND, METAMYELOCYTE, THROMBOCYTE, ERYTHROBLAST = 2, 3, 6, 10, 25, 102
 GRANULOCYTES = NEUTROPHIL, BAND, METAMYELOCYTE, MYELOCYTE, PROMYELOCYTE
-DONORS = *GRANULOCYTES, LYMPHOCYTE, MONOCYTE, BLAST, THROMBOCYTE, ERYTHROBLAST
+DONORS = *GRANULOCYTES, EOSINOPHIL, BASOPHIL, LYMPHOCYTE, MONOCYTE, BLAST, THROMBOCYTE, ERYTHROBLAST
 
 
 class Workshop:
@@ -104,6 +104,19 @@ class Workshop:
         gains = self.uniform((0.85, 0.9, 0.4, 0.3), (1.05, 1.2, 0.85, 0.9))
         return retouched(self._from(self.any, label), *gains)
 
+    def rounded_up(self, label: int) -> Patch:
+        """In a thick part of the film a cell spreads less, so its cytoplasm is narrow and dense."""
+        patch, spread = self._from(self.any, label), self.uniform(0.3, 1.2)
+        if spread < 1:
+            patch = cast(trimmed(patch, spread), None, patch, self.rng)
+            patch = resized(patch, 0.7 + 0.3 * spread)
+        darker = self.uniform(1.2, 2.2) if label in GRANULOCYTES else self.uniform(1, 1.25)
+        return retouched(patch, 1, 1, darker, self.uniform(0.4, 1))
+
+    def spread_out(self, label: int) -> Patch:
+        patch = resized(self._from(self.any, label), self.uniform(0.95, 1.15))
+        return retouched(patch, *self.uniform((0.8, 0.4, 0.7, 0.6), (1, 1, 1.2, 1)))
+
     def red_erythroblast(self) -> Patch:
         gains = self.uniform((0.85, 0.9, 0.55, 0.6), (1.05, 1.2, 1, 1))
         patch = retouched(self._from(self.donors, ERYTHROBLAST), *gains)
@@ -169,6 +182,7 @@ class Kind(NamedTuple):
     label: int
     count: int
     cellavision: bool = True  # it is laid on a CellaVision film and segmented there
+    soft: bool = False  # and that picture is blurred first, to show the segmenter's errors
 
 
 KINDS = (
@@ -188,4 +202,16 @@ KINDS = (
     Kind(Workshop.giant_thrombocyte, THROMBOCYTE, 150),
     # No real smudge cell is at hand, so these teach the model to abstain, not to name them.
     Kind(Workshop.smudge, OTHER, 700),
+    *(
+        Kind(partial(make, label=label), label, count, soft=True)
+        for make, label, count in (
+            (Workshop.rounded_up, NEUTROPHIL, 400),
+            (Workshop.rounded_up, BAND, 100),
+            (Workshop.rounded_up, EOSINOPHIL, 100),
+            (Workshop.rounded_up, LYMPHOCYTE, 150),
+            (Workshop.spread_out, MONOCYTE, 250),
+            (Workshop.spread_out, BASOPHIL, 150),
+            (Workshop.spread_out, LYMPHOCYTE, 100),
+        )
+    ),
 )

@@ -36,7 +36,7 @@ MERGES = [f"--merge={member}={group}" for member, group in EIGHT_CLASSES.items()
 COMPARED = ["svm", "rvm", "elm", "network", "two-stage", "ensemble", "svm --select 50"]
 PEER_CELLS = 1000  # fastrvm takes minutes on twice as many
 DRAWS, LARGEST_CLASS = 10, 1000
-ARTICLE_STEP = 18  # every 18th HEp-2 cell makes a set of the article's size
+ARTICLE_STEP = 18  # every 18th HEp-2 cell keeps leave-one-out to minutes
 
 
 def row(*values: object) -> None:

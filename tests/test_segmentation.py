@@ -17,7 +17,7 @@ from cellmorph_cli.imaging.window import Window, resample
 from cellmorph_cli.segmentation import network, otsu
 from cellmorph_cli.segmentation.agreement import Agreement, agreement, compare, mean_agreement
 from cellmorph_cli.segmentation.convolution import Layer, convolve
-from cellmorph_cli.segmentation.leukocyte import cut, image_mask, image_outlines, segment
+from cellmorph_cli.segmentation.leukocyte import cut, image_mask, segment
 
 RESOLUTION = 0.1
 GLASS, RED, PLASM, CHROMATIN = (250, 228, 205), (215, 175, 170), (195, 165, 200), (75, 35, 125)
@@ -224,7 +224,8 @@ def test_the_only_cell_of_a_field_is_found_off_centre():
 
 
 def test_outlines_follow_the_mask():
-    [cell], [nucleus] = image_outlines(smear((160, 175))[0], None, None)
+    view, *planes, _ = segment(smear((160, 175))[0], None, None).regions
+    [cell], [nucleus] = (outlines(plane, view.window) for plane in planes)
     assert np.hypot(*(cell - (160, 175)).T) == pytest.approx(60, abs=4)
     assert np.hypot(*(nucleus - (160, 175)).T) == pytest.approx(36, abs=3)
 

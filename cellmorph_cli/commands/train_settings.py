@@ -1,6 +1,7 @@
 """From the options of `train` to a problem and a trainer. What does not apply is a usage error."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -59,11 +60,12 @@ def make_trainer(given: Mapping[str, Any], features: Features | None = None) -> 
         unstated = not given["learner"] and replace(options, balanced=False) == Options()
         if unstated:
             options = replace(options, learner=_default_learner(given["set"], features))
+            options = parent.options(options) if parent else options
         trainer = Trainer(_with_threshold(assemble(options), given["set"], features), {})
         if parent:
             continued = parent.continued(options.balanced) if unstated else None
             trainer = Adapter(continued or trainer.learner, {}, parent, bool(continued))
-        types = settings_of(trainer.judge())
+        types = trainer.setting_types()
         settings = {"seed": given["seed"] or 0} | dict(_setting(s, types) for s in given["set"])
         if features and features.recipe and name in (None, Kernel.name):
             defaults = TRAINING.get(features.recipe.preset, {})
@@ -148,6 +150,10 @@ def _setting(text: str, types: Mapping[str, type]) -> tuple[str, Any]:
     if not equals or name not in types:
         raise click.UsageError(f"--set takes NAME=VALUE; this learner has {', '.join(types)}")
     try:
-        return name, click.types.convert_type(types[name]).convert(value, None, None)
+        setting = click.types.convert_type(types[name]).convert(value, None, None)
     except click.BadParameter as error:
         raise click.UsageError(f"--set {name}: {error.message}") from None
+    least = 2 if name.endswith("_folds") else 0 if name == "seed" else -math.inf
+    if types[name] in (int, float) and not (math.isfinite(setting) and setting >= least):
+        raise click.UsageError(f"--set {name} cannot be {value}")
+    return name, setting

@@ -17,13 +17,13 @@ def vary(patch: Patch, rng: np.random.Generator, variant: int) -> Patch:
     quarters, oblique = divmod(variant % DIRECTIONS, 2)
     mirrored = (variant + variant // DIRECTIONS) % 2
 
-    def pose(pixels: Bytes) -> Bytes:
+    def pose(pixels: Bytes, beyond: str) -> Bytes:
         pixels = np.rot90(pixels[:, ::-1] if mirrored else pixels, quarters)
         if oblique:
             # The nearest pixel, for interpolation would smooth the grain that local codes read.
-            pixels = rotate(pixels, 45, reshape=False, order=0, mode="reflect")
+            pixels = rotate(pixels, 45, reshape=patch.mask is not None, order=0, mode=beyond)
         return np.ascontiguousarray(pixels)
 
-    return replace(
-        patch, rgb=pose(patch.rgb), mask=None if patch.mask is None else pose(patch.mask)
-    )
+    # A segmented patch is cut close, so it grows to hold its cell, which must not be reflected.
+    mask = None if patch.mask is None else pose(patch.mask, "constant")
+    return replace(patch, rgb=pose(patch.rgb, "reflect"), mask=mask)

@@ -46,11 +46,14 @@ def leave_one_out(examples: Examples) -> Folds:
 
 
 def _grouping(examples: Examples, rows: Integers, count: int) -> tuple[Integers, str]:
-    """Groups numbered from 0. A cell whose patient is unknown stays with its slide, and so on."""
+    """Groups numbered from 0. A cell whose patient is unknown stays with its slide, and so on.
+
+    Boxes in one image may show one cell twice, so they are parted only if there is no other image.
+    """
     groups, grouped_by = np.arange(len(rows)), "cell"
     for name, members in reversed(list(examples.groups.items())):
         known = members[rows]
-        if np.count_nonzero(np.bincount(known[known >= 0])) >= count:
+        if np.count_nonzero(np.bincount(known[known >= 0])) >= (2 if name == "cell" else count):
             groups, grouped_by = np.where(known >= 0, known + groups.max() + 1, groups), name
     return np.unique(groups, return_inverse=True)[1], grouped_by
 

@@ -16,6 +16,9 @@ WIDEST = 20.0  # standard deviations; it takes more than one wild feature to mak
 USUAL_SHARE, FAMILIAR_SHARE = 0.9, 0.992
 BOUNDS = 1.2, 1.7  # of the limit over the usual distance; few cells give a wild quantile
 FEW = 15  # cells; a class with so many leans on the others for half of what it knows
+# A blank lacks all texture. A class of varied cells can have a limit so wide that it still fits,
+# so a cell is also novel if this share of its features, and this many, lie so many deviations out.
+FAR_SHARE, FAR_COUNT, FAR = 0.085, 30, 4.0
 POOLED = 0.25  # the least share of a class's variance that is taken from all the classes
 
 
@@ -40,7 +43,8 @@ class Novelty:
         for half in (odd, ~odd):
             centres, spreads = _profiles(x, members * ~half)
             tested = half & np.isin(labels, labels[~half])
-            distances[tested] = _distances(x[tested], centres, spreads, labels[tested])
+            scores = _standard_scores(x[tested], centres, spreads, labels[tested])
+            distances[tested] = _distances(scores)
 
         counts = np.bincount(labels[firsts], minlength=len(members))
         own = np.array([_quantile(distances, member, USUAL_SHARE) for member in members])
@@ -52,8 +56,10 @@ class Novelty:
 
     def familiar(self, blocks: Blocks, guesses: Integers) -> Flags:
         """`guesses` count along the classes."""
-        x = self.scaling(matrix(blocks))
-        return _distances(x, self.centres, self.spreads, guesses) <= self.limits[guesses]
+        scores = _standard_scores(self.scaling(matrix(blocks)), self.centres, self.spreads, guesses)
+        far = np.count_nonzero(abs(scores) > FAR, axis=1)
+        few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)
+        return few_far & (_distances(scores) <= self.limits[guesses])
 
 
 def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:
@@ -68,9 +74,12 @@ def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:
     return centres, np.sqrt(variances + leaning * (pooled - variances)).astype(np.float32)
 
 
-def _distances(x: Floats, centres: Floats, spreads: Floats, classes: Integers) -> Floats:
-    scores = ((x - centres[classes]) / spreads[classes]).clip(-WIDEST, WIDEST)
-    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / max(x.shape[1], 1))
+def _standard_scores(x: Floats, centres: Floats, spreads: Floats, classes: Integers) -> Floats:
+    return ((x - centres[classes]) / spreads[classes]).clip(-WIDEST, WIDEST)
+
+
+def _distances(scores: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / max(scores.shape[1], 1))
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:

@@ -41,17 +41,20 @@ KINDS = {
 }
 
 
+def kind_of(step: Any) -> str:
+    place = f"{type(step).__module__.partition('.')[2]}:{type(step).__name__}"
+    return {listed: kind for kind, listed in KINDS.items()}[place]
+
+
 def flatten(value: Any, arrays: dict[str, Array], path: str) -> Any:
     """`value` as JSON data. Its arrays go into `arrays`, named by their place in the tree."""
     if isinstance(value, np.ndarray):
         arrays[path] = value
         return {"array": path}
     if is_dataclass(value):
-        place = f"{type(value).__module__.partition('.')[2]}:{type(value).__name__}"
-        kind = {listed: kind for kind, listed in KINDS.items()}[place]
         parts = {field.name: getattr(value, field.name) for field in fields(value)}
         version = getattr(value, "VERSION", 1)
-        return {"kind": kind, "version": version, **flatten(parts, arrays, path)}
+        return {"kind": kind_of(value), "version": version, **flatten(parts, arrays, path)}
     if isinstance(value, Mapping):
         return {"parts": {key: flatten(value[key], arrays, f"{path}.{key}") for key in value}}
     if isinstance(value, tuple | list):

@@ -13,9 +13,11 @@ from cellmorph_cli.learn.adaptation import AsCalibrated, Continued, joined, with
 from cellmorph_cli.learn.examples import Examples, Learner
 from cellmorph_cli.learn.folds import Folds
 from cellmorph_cli.learn.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.learners import LEARNERS, Options
 from cellmorph_cli.learn.memory import Memory
 from cellmorph_cli.learn.network import NetworkClassifier
 from cellmorph_cli.learn.scaling import Scaled, ScaledClassifier
+from cellmorph_cli.learn.storage import kind_of, walk
 from cellmorph_cli.learn.svm import Svm
 from cellmorph_cli.pipeline.assessment import Assessment
 from cellmorph_cli.pipeline.features import Features
@@ -25,6 +27,8 @@ from cellmorph_cli.pipeline.problems import Problem
 from cellmorph_cli.pipeline.training import Trainer, TrainingSet
 
 log = logging.getLogger(__name__)
+
+CONTINUED = ("effort", "rate", "decay", "dropout", "smoothing", "seed")  # the rest are the parent's
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,21 @@ class Parent:
             )
         return cls(model, judge, judge.memory)
 
+    def options(self, defaults: Options) -> Options:
+        """Those that gave the model its learner, kernel and cost, for fitting it anew."""
+        steps: dict[str, Any] = {}
+        for step in walk(self.judge):
+            steps.setdefault(kind_of(step).replace("_", "-"), step)
+        first = next(kind for kind in steps if kind in LEARNERS)
+        options = replace(defaults, learner=first)
+        if first == "svm":
+            svm = steps["svm"]
+            stated = {"cost": svm.cost, "multiclass": svm.multiclass}
+            options = replace(options, kernel=svm.kernel, svm=stated)
+        if "selected" in steps:
+            options = replace(options, select=sum(map(len, steps["selected"].columns.values())))
+        return options
+
     def continued(self, balanced: bool) -> Learner | None:
         """The learner that trains its networks further, if it has any."""
         scaled = self.judge.inner.inner
@@ -68,6 +87,10 @@ class Adapter(Trainer):
             raise CellmorphError(
                 f"the model to adapt already knows class {fixed[0]}, so it cannot be merged away"
             )
+        if kept := problem.drop & self.inherited().keys():
+            log.warning("your cells of class %d are left out, but the model keeps it", min(kept))
+        for label in sorted({c.label or 0 for c in features.cells} & inherited.merge.keys()):
+            log.warning("class %d is trained as the model's %d", label, inherited.merge[label])
         problem = replace(problem, merge=problem.then_merge(inherited.merge).merge)
         cells = problem.view(features.cells, features.recipe is not None)
         if not cells:
@@ -80,6 +103,10 @@ class Adapter(Trainer):
     def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
         judge = super().judge(group_of)
         return AsCalibrated(judge, self.parent.judge) if self.continues else judge
+
+    def setting_types(self) -> dict[str, type]:
+        types = super().setting_types()
+        return {name: types[name] for name in CONTINUED} if self.continues else types
 
     def cross_validate(
         self, data: TrainingSet, folds: Folds, confidences: bool = False

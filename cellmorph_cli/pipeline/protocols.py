@@ -23,6 +23,8 @@ class Validation:
     confidences: bool = False
 
     def leaving_one_out(self) -> Measured:
+        if len(self.data.cells) < 2:
+            raise CellmorphError("leaving one out needs two cells; there is one")
         folds = leave_one_out(self.data.examples)
         log.info("leaving out one %s at a time: %d fits", folds.grouped_by, len(folds.tests))
         assessment = self.trainer.cross_validate(self.data, folds, self.confidences)
@@ -35,6 +37,8 @@ class Validation:
         if count > (cells := len(self.data.cells)):
             raise CellmorphError(f"{count} folds need as many cells; there are {cells}")
         splits = repeated_folds(self.data.examples, count, repeats, seed)
+        if len(splits[0].tests) < count:
+            log.warning("%d images make only as many folds", len(splits[0].tests))
         first = self.trainer.cross_validate(self.data, splits[0], self.confidences)
         if repeats == 1:
             return first.figures(), first

@@ -16,7 +16,7 @@ from cellmorph_cli.learn.calibration import Calibrated, Judge, Verdicts
 from cellmorph_cli.learn.examples import Examples, Learner, guess
 from cellmorph_cli.learn.folds import Folds
 from cellmorph_cli.learn.labels import resolve_groups
-from cellmorph_cli.learn.learners import configure
+from cellmorph_cli.learn.learners import configure, settings_of
 from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.validation import cross_validate
 from cellmorph_cli.pipeline.assessment import Assessment
@@ -109,6 +109,9 @@ class Trainer:
     def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
         """The whole tree: the learner inside what gives its guesses a confidence, and abstains."""
         return configure(Abstaining(Calibrated(self.learner), group_of or {}), self.settings)
+
+    def setting_types(self) -> dict[str, type]:
+        return settings_of(self.judge())
 
     def fit(self, data: TrainingSet) -> Model:
         classifier: Judge = self.judge(data.group_of).fit(self.prepared(data.examples, data))

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Bytes
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.balance import balanced
 from cellmorph_cli.imaging.box import Box
-from cellmorph_cli.imaging.outlines import outlines
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.window import Window, sample
 from cellmorph_cli.segmentation.fields import find_cells, measure_resolution
@@ -59,14 +58,6 @@ def image_mask(image: Image.Image, box: Box | None, resolution: float | None) ->
     mask = Image.new("L", image.size)
     mask.paste(Image.fromarray(regions.mask(Window(*part.corners), part[2:])), part[:2])
     return np.asarray(mask)
-
-
-def image_outlines(
-    image: Image.Image, box: Box | None, resolution: float | None
-) -> tuple[list[Floats], list[Floats]]:
-    """The polygons of the same cell and of its nucleus, as (x, y) in the image's own pixels."""
-    view, cell, nucleus, _ = segment(image, box, resolution).regions
-    return outlines(cell, view.window), outlines(np.minimum(cell, nucleus), view.window)
 
 
 def segment(image: Image.Image, box: Box | None, resolution: float | None) -> Leukocyte:

@@ -1,0 +1,69 @@
+"""What `train` refuses, and what an adapted model keeps of its parent."""
+
+import json
+
+import pytest
+from exports import write_slide
+from PIL import Image
+
+from cellmorph_cli.learn.storage import kind_of, walk
+from cellmorph_cli.pipeline.model import load_model
+
+
+@pytest.fixture
+def features(run, synthetic):
+    run("cellfeatures", synthetic, "--preset", "thesis", "-j", 1)
+
+
+@pytest.mark.parametrize(
+    "setting", ["calibration_folds=1", "tuning_folds=0", "seed=-1", "cache_mb=nan"]
+)
+def test_an_impossible_setting_is_wrong_usage(run, setting):
+    assert "cannot be" in run("train", "--tune", "--set", setting, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "options", ["-k 2 -p 4 -C 7 --multiclass ovr", "--learner ensemble", "--learner rvm --select 9"]
+)
+def test_an_adapted_model_keeps_its_learner(run, features, options):
+    run("train", *options.split(), "-o", "old")
+    run("train", "--adapt", "old", "-o", "new")
+    old, new = (list(walk(load_model(name).classifier)) for name in ("old", "new"))
+    assert list(map(kind_of, new)) == list(map(kind_of, old))
+    if "-C" in options:
+        [svm] = [step for step in new if kind_of(step) == "svm"]
+        assert (svm.kernel.parameter, svm.cost, svm.multiclass) == (4, 7, "ovr")
+
+
+def test_adapting_networks_refuses_what_it_could_not_change(run, synthetic, tmp_path):
+    run("cellfeatures", write_slide(tmp_path / "one.xml", synthetic, {1: 1}), "-j", 1)
+    run("train", "--adapt", "builtin", "--set", "width=8", code=2)
+    assert "needs two cells" in run("train", "--adapt", "builtin", "-f", "loo", code=1).stderr
+
+
+@pytest.mark.parametrize("folds", [5, "loo"])
+def test_too_few_images_give_fewer_folds_and_no_leak(run, synthetic, tmp_path, folds):
+    cells = "".join(
+        f'<cell class="{label}" image="{synthetic}/images/{name}.jpg">'
+        f'<box left="{left}" top="100" width="160" height="160"/></cell>'
+        for label, name in ((1, "EO_2"), (2, "EO_7"), (1, "LY_4"), (2, "LY_9"))
+        for left in (100, 101, 102)
+    )
+    (tmp_path / "db.xml").write_text(f"<cells>{cells}</cells>")
+    run("cellfeatures", "db.xml", "--preset", "thesis", "-j", 1)
+    figures = json.loads(run("train", "-f", folds, "--json").stdout)
+    assert (len(figures["fold_errors"]), figures["error"]) == (4, 1)
+
+
+def test_a_small_thesis_model_takes_no_blank_for_a_cell(run, data):
+    run("cellfeatures", *sorted(data.glob("pbc/train/*/*"))[::18], "--preset", "thesis", "-j", 1)
+    run("train", "-o", "m")
+    for colour in ("white", "black", "grey", "pink", "purple"):
+        Image.new("RGB", (360, 363), colour).save("blank.png")
+        assert json.loads(run("predict", "-l", "m", "blank.png", "--json").stdout)["class"] == 0
+
+
+def test_oblique_poses_do_not_make_a_blood_cell_strange(run, data):
+    cells = sorted(data.glob("pbc/test/*/*"))[::45]
+    lines = run("predict", *cells, "--poses", 2, "--json", "-j", 1).stdout.splitlines()
+    assert sum(json.loads(line)["class"] == 0 for line in lines) <= len(cells) / 10

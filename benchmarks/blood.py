@@ -13,9 +13,11 @@ import numpy as np
 from harness import DATA, hardware, run, yardstick_rate
 from PIL import Image
 
+from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import GROUP_OF, class_numbered
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.xml_writing import native_xml
+from cellmorph_cli.imaging.box import Box
 
 SETS = {"PBC test": "pbc/test", "Raabin": "raabin", "BCCD": "bccd/cells.xml"}
 BLAST, MATURE = 11, (1, 6, 2, 3, 4, 5)
@@ -84,7 +86,11 @@ def strangers(scratch: Path) -> None:
         for number, image in enumerate(images):
             image.save(folders[name] / f"{number}.png")
     for name, folder in folders.items():
-        verdicts = Outcome(folder).verdicts
+        source = folder
+        if name == "noise":  # without a box, some is refused as a field of several cells
+            boxed = [Cell(str(path), Box(100, 100, 160, 160)) for path in folder.iterdir()]
+            (source := scratch / "noise.xml").write_bytes(native_xml(boxed))
+        verdicts = Outcome(source).verdicts
         given = [class_numbered(label).name for label in verdicts[verdicts != 0]]
         print(f"  {name:12}{len(given)} of {len(verdicts)}", *sorted(set(given)), sep="; ")
 

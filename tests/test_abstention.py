@@ -101,7 +101,7 @@ def test_the_memory_is_bounded_and_keeps_each_class_and_its_share():
     kept = sample(Examples.of(np.random.default_rng(0).random((3000, 2500), np.float32), labels))
     memory = Memory.of(kept)
     assert memory.codes.nbytes <= MOST_BYTES
-    assert np.abs(memory.rows() - kept.blocks["features"]).max() < 0.51 / 255
+    assert np.abs(memory.rows() - kept.blocks["features"]).max() < 0.01
     assert set(memory.labels) == {1, 2, 3}
     shares = np.bincount(memory.labels, memory.weights)[1:] / len(kept)
     assert shares == pytest.approx([2600 / 3000, 399 / 3000, 0], abs=0.02)
@@ -114,10 +114,17 @@ def test_continued_networks_gain_a_class_and_forget_none():
     examples = joined(parent.memory, clouds(5, {3: (8, 8)}))
     adapted = Continued(scaled.scaling, scaled.inner).fit(examples)
     new = clouds(400, centres | {3: (8, 8)}, seed=1)
-    assert np.mean(guess(adapted, new.blocks) == new.labels) > 0.97
+    assert np.mean(guess(adapted, new.blocks) == new.labels) > 0.95
 
 
 def test_a_group_label_becomes_the_likeliest_member():
     parent = judge(clouds(300, {1: (0, 0), 6: (8, 0), 2: (0, 8)}))
     own = Examples.of(np.vstack([at(8)["features"], at(1, 3)["features"]] * 2), [30, 30, 31, 2])
     assert with_members(own, parent, {1: 30, 6: 30, 4: 31}).labels.tolist() == [6, 1, 31, 2]
+
+
+def test_a_wild_value_does_not_coarsen_the_memory():
+    examples = clouds(2000, {1: (0, 0), 2: (5, 0)})
+    x = examples.blocks["features"]
+    x[0] = 500
+    assert np.abs(Memory.of(examples).rows() - x)[1:].mean() < 0.03

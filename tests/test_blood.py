@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cellmorph_cli.descriptors import profiles, region_texture
+from cellmorph_cli.descriptors import profiles, region_colour, region_texture
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
@@ -169,3 +169,10 @@ def test_rings_are_means_that_lean_on_the_ring_before():
         expected.append([*means[:3], np.sqrt(means[3] - means[0] ** 2)])
     found = profiles._rings(planes, distance, within, ends)
     assert found == pytest.approx(np.array(expected), abs=1e-5)
+
+
+def test_no_colour_is_fixed_by_the_normalisation():
+    """Standardising would blow its rounding errors up into a feature."""
+    copies = [vary(drawn(), np.random.default_rng(seed), 1) for seed in range(12)]
+    rows = [region_colour.describe(each) for each in copies]
+    assert np.std(rows, axis=0).min() > 1e-4

@@ -23,10 +23,10 @@ def names() -> list[str]:
             for region in ("chromatin", "cytoplasm")
             for name in (
                 *(f"{region}_{c}_q{share:.0%}" for c in CHANNELS for share in SHARES),
-                *(f"{region}_{part}_{hue}" for part in ("pale", "mean", "dark") for hue in HUES),
+                *(f"{region}_{part}_{hue}" for part in ("pale", "dark") for hue in HUES),
             )
         ),
-        *(f"cytoplasm_own_{hue}" for hue in HUES),
+        *(f"cytoplasm_{kind}_{hue}" for kind in ("mean", "own") for hue in HUES),
         *(f"cell_density_q{share:.0%}" for share in SHARES),
     ]
 
@@ -45,7 +45,8 @@ def describe(patch: Patch) -> Floats:
         )
         means = choice @ pixels.T / choice.sum(axis=1, keepdims=True)
         hues = means[:, 1:] / (means[:, :1] + FAINT)
-        values += [spread.ravel(), hues.ravel()]
+        values += [spread.ravel(), hues[0], hues[2]]
+    values.append(hues[1])  # of the cytoplasm only: the chromatin's is 0 by construction
     values.append(hues[1] + stain.hue / stain.saturation * means[1, 0] / (means[1, 0] + FAINT))
     values.append(quantiles(stain.planes[0][parts.cell], SHARES))
     return np.concatenate(values)

@@ -10,15 +10,20 @@ import numpy as np
 from cellmorph_cli.arrays import Bytes, Floats, Integers
 from cellmorph_cli.learn.examples import Examples, is_local, matrix
 
-MOST_BYTES = 2_500_000
+MOST_BYTES = 2_400_000
 FEWEST_ROWS, MOST_ROWS = 200, 10_000  # however wide or narrow they are
 
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """Rows in one byte a value, in no particular order."""
+    """Rows in one byte a value, in no particular order.
+
+    The steps are even in asinh((x − centre) / spread), so a wild value does not coarsen the rest.
+    """
 
     codes: Bytes
+    centre: Floats
+    spread: Floats
     low: Floats
     step: Floats
     labels: Integers
@@ -26,14 +31,20 @@ class Memory:
 
     @classmethod
     def of(cls, examples: Examples) -> "Memory":
-        x = matrix(examples.blocks)
-        low, step = x.min(axis=0), x.max(axis=0) / 255 - x.min(axis=0) / 255
-        with np.errstate(over="ignore"):
-            codes = np.rint((x - low) / np.where(step > 0, step, 1)).clip(0, 255).astype(np.uint8)
-        return cls(codes, low, step, examples.labels, examples.weights.astype(np.float32))
+        x = matrix(examples.blocks).astype(float)
+        centre = np.median(x[:FEWEST_ROWS], axis=0)
+        spread = np.abs(x - centre).mean(axis=0)
+        x = np.arcsinh((x - centre) / np.where(spread > 0, spread, 1), dtype=np.float32)
+        low, step = x.min(axis=0), np.ptp(x, axis=0) / 255
+        codes = np.rint((x - low) / np.where(step > 0, step, 1)).astype(np.uint8)
+        weights = examples.weights.astype(np.float32)
+        return cls(codes, centre, spread, low, step, examples.labels, weights)
 
     def rows(self) -> Floats:
-        return self.low + self.step * self.codes
+        """Each value is spread over its step, or a class within one step would seem uniform."""
+        dither = np.random.default_rng(0).random(self.codes.shape, np.float32) - np.float32(0.5)
+        x = np.sinh(self.low + self.step * (self.codes + dither).clip(0, 255))
+        return (self.centre + self.spread * x).astype(np.float32)
 
 
 def sample(examples: Examples, seed: int = 0) -> Examples:

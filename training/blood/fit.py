@@ -44,7 +44,7 @@ RECIPE = choose_recipe("blood", augment=8)
 MADE_RECIPE = replace(RECIPE, augment=4)
 # Blurred, a made-up blast or smudge is no different from a large lymphocyte or a basophil.
 SHARP_RECIPE = replace(MADE_RECIPE, preparation=(Step("variation", {"blurring": 0.45}),))
-TRAINER = Trainer(Scaled(Network(members=5, effort=12), "standard"), {"ambiguous": 0.02})
+TRAINER = Trainer(Scaled(Network(members=5, effort=16), "standard"), {"ambiguous": 0.025})
 
 # The weight of a cell itself, against COPIES_WEIGHT for all its copies; and a factor on both.
 PBC, MUNICH, MADE, COPIES_WEIGHT = (6, 1), (2, 0.45), (2, 0.6), 4

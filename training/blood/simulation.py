@@ -104,6 +104,10 @@ class Workshop:
         gains = self.uniform((0.85, 0.9, 0.4, 0.3), (1.05, 1.2, 0.85, 0.9))
         return retouched(self._from(self.any, label), *gains)
 
+    def pale_eosinophil(self) -> Patch:
+        gains = self.uniform((0.85, 0.9, 0.45, 0.9), (1.05, 1.2, 0.85, 1.4))
+        return retouched(self._from(self.any, EOSINOPHIL), *gains)
+
     def rounded_up(self, label: int) -> Patch:
         """In a thick part of the film a cell spreads less, so its cytoplasm is narrow and dense."""
         patch, spread = self._from(self.any, label), self.uniform(0.3, 1.2)
@@ -198,6 +202,7 @@ KINDS = (
     Kind(Workshop.munich_monocyte, MONOCYTE, 200, cellavision=False),
     Kind(Workshop.cast_myelocyte, MYELOCYTE, 200),
     *(Kind(partial(Workshop.hypogranular, label=label), label, 100) for label in GRANULOCYTES),
+    Kind(Workshop.pale_eosinophil, EOSINOPHIL, 200),
     Kind(Workshop.red_erythroblast, ERYTHROBLAST, 200),
     Kind(Workshop.giant_thrombocyte, THROMBOCYTE, 150),
     # No real smudge cell is at hand, so these teach the model to abstain, not to name them.

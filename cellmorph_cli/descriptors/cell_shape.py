@@ -47,7 +47,7 @@ def describe(patch: Patch) -> Floats:
         nucleus[0] / area,
         np.count_nonzero(convex_hull(parts.nucleus)) / area,
         offset / radius,
-        area / max(np.count_nonzero(convex_hull(parts.cell)), 1),
+        area / max(int(np.count_nonzero(convex_hull(parts.cell))), 1),
         min(4 * np.pi * area / max(perimeter(parts.cell), 1) ** 2, 1.1),
     ]
     return np.concatenate(

@@ -54,7 +54,7 @@ def describe(patch: Patch) -> Floats:
     return np.concatenate(
         [
             [
-                area / max(np.count_nonzero(hull), 1),
+                area / max(int(np.count_nonzero(hull)), 1),
                 min(2 * np.pi * radius / outline, 1.1),
                 perimeter(hull) / outline,
             ],

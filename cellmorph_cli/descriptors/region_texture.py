@@ -84,7 +84,7 @@ def _band(fine: Floats, coarse: Floats, inside: Flags) -> Floats:
             dark_lines += line if mean < zero else zero
             pale_lines += line if mean > zero else zero
     result = np.empty(9)
-    pixels = max(count, 1.0)
+    pixels = max(float(count), 1.0)
     contrast = np.sqrt(square / pixels) + NOISE
     curved = curvature + 1e-4 * pixels
     result[0] = np.log(contrast)

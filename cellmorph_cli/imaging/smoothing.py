@@ -37,7 +37,7 @@ def blur(plane: Floats, sigma: float) -> Floats:
 
 
 @jit
-def _convolve(line: Floats, taps: Floats, total: float, step: int) -> Floats:
+def _convolve(line: Floats, taps: Floats, total: float, step: int | np.int64) -> Floats:
     """The valid part of a convolution with symmetric taps that lie `step` apart."""
     reach = (len(taps) - 1) * step
     result = np.empty(len(line) - 2 * reach, np.float32)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
 from cellmorph_cli.imaging.regions import Regions, bounds, regions
 from cellmorph_cli.imaging.smoothing import blur
@@ -186,7 +186,7 @@ def _redraw(
     noise = blur(rng.standard_normal(cell.shape, np.float32), 0.8 / pixel)
     noise *= remoteness / max(float(noise.std()), 1e-6)
 
-    def redrawn(layer: Floats, sigma: float, error: float) -> Floats:
+    def redrawn(layer: Floats, sigma: float, error: float) -> Flags:
         level = 0.5 + remoteness * rng.normal(-0.08, 0.15) + rng.uniform(0, error) * noise
         return blur(layer, sigma) > level.clip(0.07, 0.85)
 

@@ -88,8 +88,8 @@ def _folds(ctx: click.Context, option: click.Parameter, text: str) -> int | str:
 @click.option(
     "--learner",
     metavar="NAME",
-    help="svm, network, ensemble, bag, two-stage, rvm or elm.  [default: network for the "
-    "blood preset unless an option of the SVM is given, else svm]",
+    help="svm, network, ensemble, bag, two-stage, rvm or elm.  [default: svm; network for "
+    "blood features with varied copies, unless an option of the SVM is given]",
 )
 @click.option(
     "--select",

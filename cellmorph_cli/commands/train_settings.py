@@ -84,8 +84,8 @@ def _default_learner(sets: Sequence[str], features: Features | None) -> str:
     for name, learner in (("svm", Svm()), ("network", Network())):
         if named & settings_of(learner).keys():
             return name
-    preset = features.recipe.preset if features and features.recipe else ""
-    return LEARNER_OF.get(preset, "svm")
+    recipe = features.recipe if features else None
+    return LEARNER_OF.get(recipe.preset, "svm") if recipe and recipe.augment else "svm"
 
 
 def _with_threshold(learner: Learner, sets: Sequence[str], features: Features | None) -> Learner:

@@ -51,7 +51,8 @@ PRESETS = {
     "mitosis": mitosis_preset.RECIPE,
 }
 
-# The learner for features of a preset when no option asks for one; otherwise it is the SVM.
+# The learner for a preset's features with varied copies, when no option asks for one. Without
+# copies the SVM is as accurate, and fits in a tenth of the time.
 LEARNER_OF = {"blood": "network"}
 
 # What `train` sets, as if by --set, for features of a preset, unless the user says otherwise.

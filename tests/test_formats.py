@@ -44,13 +44,16 @@ def test_files_of_format_1_still_open_whole(run):
         row = json.loads(stored)
         assert json.loads(line) == row | {"confidence": pytest.approx(row["confidence"], abs=1e-3)}
     assert run("tolibsvm", "--data", FEATURES).stdout == (STORED / "format1.libsvm").read_text()
-    assert [cell.label for cell in read_xml(str(STORED / "format1.xml")).cells] == [
-        1,
-        2,
-        3,
-        4,
-        5,
-    ] * 3
+    cells = read_xml(str(STORED / "format1.xml")).cells
+    assert [cell.label for cell in cells] == [1, 2, 3, 4, 5] * 3
+
+
+@pytest.mark.parametrize("kind", ["elm", "ensemble", "network", "rvm", "threshold", "two-stage"])
+def test_each_learners_model_of_format_1_still_knows_its_cells(run, kind):
+    output = run("predict", "-l", STORED / f"format1-{kind}.model", "-f", FEATURES, "--json").stdout
+    rows = [json.loads(line) for line in output.splitlines()]
+    assert len(rows) == 15
+    assert all(row["guess"] == row["label"] for row in rows)
 
 
 def test_a_model_of_format_1_still_reads_images(run, synthetic):

@@ -90,7 +90,7 @@ class FeatureFile:
             if int(meta["checksum"]) != checksum(meta["recipe"], meta["layout"], rows):
                 raise ValueError("its cells do not match their checksum")
             self.recipe = Recipe.from_data(json.loads(meta["recipe"]))
-            self.command = json.loads(meta["software"]).get("command")  # that wrote it
+            self.command = json.loads(meta["software"])["command"]  # that wrote it
             self.layout = tuple(BlockLayout(*block) for block in json.loads(meta["layout"]))
         boxes = {box: Box(*map(int, box.split(","))) for box in {row[1] for row in rows} if box}
         self.cells = [Cell(row[0], boxes.get(row[1]), *row[2:]) for row in rows]

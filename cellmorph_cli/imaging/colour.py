@@ -49,6 +49,8 @@ def _quantise(rgb: Bytes) -> Bytes:
         turn = g - b if value == r else b - r + 2 * chroma if value == g else r - g + 4 * chroma
         around = real(np.int32(HUES * (turn + 6 * chroma))) + half
         hue = np.int32(around / real(np.int32(np.maximum(6 * chroma, 1))))
-        saturation = np.int32((real(SATURATIONS) * real(chroma) + half) / real(np.maximum(value, 1)))
+        saturation = np.int32(
+            (real(SATURATIONS) * real(chroma) + half) / real(np.maximum(value, 1))
+        )
         out[k] = (hue & HUES - 1) << 4 | np.minimum(saturation, SATURATIONS - 1) << 2 | value >> 6
     return out

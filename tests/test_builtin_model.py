@@ -100,5 +100,10 @@ def test_another_model_is_adapted_and_tested_on_new_cells_only(run, synthetic):
     [((), False), (("-C", 3), True), (("-k", 1), True), (("--set", "cost=3"), True)],
 )
 def test_an_option_of_the_svm_chooses_it(run, synthetic, options, svm):
-    run("cellfeatures", synthetic, "-j", 1)
+    run("cellfeatures", synthetic, "--augment", 1, "-j", 1)
     assert ("svm" in json.loads(run("train", "--json", *options).stdout)) == svm
+
+
+def test_without_varied_copies_the_svm_is_the_default(run, synthetic):
+    run("cellfeatures", synthetic, "-j", 1)
+    assert "svm" in json.loads(run("train", "--json").stdout)

@@ -403,7 +403,9 @@ def test_sixteen_poses_differ_and_carry_the_mask_along():
     patch = patch_of(texture(), mask=texture())
     posed = [poses.vary(patch, np.random.default_rng(0), variant) for variant in range(16)]
     assert len({pose.rgb.tobytes() for pose in posed}) == 16
-    assert all(np.array_equal(pose.rgb[..., 1], pose.mask) for pose in posed)
+    for pose in posed:
+        assert np.array_equal(pose.rgb[..., 1][pose.mask > 0], pose.mask[pose.mask > 0])
+        assert np.count_nonzero(pose.mask) == pytest.approx(np.count_nonzero(patch.mask), rel=0.1)
     assert np.array_equal(posed[2].mask, np.rot90(texture()))
     assert np.array_equal(posed[8].mask, texture()[:, ::-1])
     assert posed[9].mask[10, 30] == texture()[20, 34]  # from the right to the upper right

@@ -67,10 +67,3 @@ def test_oblique_poses_do_not_make_a_blood_cell_strange(run, data):
     cells = sorted(data.glob("pbc/test/*/*"))[::45]
     lines = run("predict", *cells, "--poses", 2, "--json", "-j", 1).stdout.splitlines()
     assert sum(json.loads(line)["class"] == 0 for line in lines) <= len(cells) / 10
-
-
-@pytest.mark.parametrize(("copies", "kind"), [(0, "svm"), (1, "network")])
-def test_blood_features_get_networks_only_with_varied_copies(run, synthetic, copies, kind):
-    run("cellfeatures", synthetic, "--augment", copies, "-j", 1)
-    run("train", "-o", "m")
-    assert kind_of(load_model("m").classifier.inner.inner.inner) == kind

@@ -408,7 +408,8 @@ def test_sixteen_poses_differ_and_carry_the_mask_along():
         assert np.count_nonzero(pose.mask) == pytest.approx(np.count_nonzero(patch.mask), rel=0.1)
     assert np.array_equal(posed[2].mask, np.rot90(texture()))
     assert np.array_equal(posed[8].mask, texture()[:, ::-1])
-    assert posed[9].mask[10, 30] == texture()[20, 34]  # from the right to the upper right
+    oblique = poses.vary(patch_of(texture()), np.random.default_rng(0), 9)
+    assert oblique.rgb[10, 30, 1] == texture()[20, 34]  # from the right to the upper right
 
 
 PINNED = {

@@ -22,11 +22,19 @@ NO_STORAGE = """Object.defineProperty(window, "localStorage", {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
-        yield browser.new_context(viewport={"width": 1280, "height": 900}, offline=True)
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """With storage of its own."""
+    context = chromium.new_context(viewport={"width": 1280, "height": 900}, offline=True)
+    yield context
+    context.close()
 
 
 class Review:
@@ -85,9 +93,6 @@ def review(browser, run, tmp_path):
         return Review(page)
 
     yield review
-    for page in browser.pages:
-        page.evaluate("try { localStorage.clear() } catch {}")
-        page.close()
     assert faults == []
 
 
@@ -251,7 +256,10 @@ def test_pages_share_storage_but_not_work(review, synthetic, tmp_path):
     first = review(write_slide(tmp_path / "a.xml", synthetic, {1: 2}), "--labels")
     twin = review()
     first.press("ArrowRight", "e")
-    playwright.expect(twin.tiles(2)).to_have_count(1)
+    twin.page.wait_for_function(
+        "dispatchEvent(new Event('focus')) && decisions.revision", polling=50
+    )
+    assert twin.tiles(2).count() == 1
     assert review("a.xml", "--labels", name="second opinion.html").reviewed() == 0
     other = review(write_slide(tmp_path / "a.xml", synthetic, {1: 1, 4: 1}), "--labels")
     assert other.reviewed() == 0  # though it has the same file name

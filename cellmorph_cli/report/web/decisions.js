@@ -14,12 +14,14 @@ class Decisions {
   constructor(changed) {
     this.#changed = changed;
     this.#load();
-    // The same page, open in another tab.
-    addEventListener("storage", (event) => {
-      if (event.key !== this.#key) return;
+    // The same page, open in another tab. A tab that slept may have missed the storage event.
+    const catchUp = () => {
+      const before = this.revision;
       this.#load();
-      changed();
-    });
+      if (this.revision !== before) changed();
+    };
+    addEventListener("storage", (event) => event.key === this.#key && catchUp());
+    addEventListener("focus", catchUp);
   }
 
   get revision() { return this.#record.revision; }

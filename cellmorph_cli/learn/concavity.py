@@ -40,7 +40,7 @@ def threshold(values: Floats, above: float = -np.inf, halving: bool = False) -> 
     if high - low < 1e-4:
         return None
     counts, edges = np.histogram(values, BINS, (low, high))
-    centres, shares = (edges[:-1] + edges[1:]) / 2, counts / max(counts.sum(), 1)
+    centres, shares = (edges[:-1] + edges[1:]) / 2, counts / max(int(counts.sum()), 1)
     depths = concavities(2 * np.sqrt(BINS * shares))  # the root gives all bars the same noise
     merits = depths * (centres > above) * (separation(shares) ** 2 if halving else 1)
     return float(centres[merits.argmax()]) if merits.max() > 1e-9 else None

@@ -107,7 +107,7 @@ def gradients(layers: Layers, x: Floats, targets: Floats) -> Layers:
     *inputs, logits = activations(layers, x)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     error = (odds / odds.sum(axis=1, keepdims=True) - targets) / len(x)
-    result = []
+    result: Layers = []
     for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
         result.append(np.vstack([given.T @ error, error.sum(axis=0)]))
         if given is not x:

@@ -36,8 +36,8 @@ def mutual_information(x: Floats, labels: Integers, weights: Floats) -> Floats:
         codes[part == part.max(axis=1, keepdims=True)] = bins - 1
         places = (np.arange(len(part))[:, None] * bins + codes) * classes + labels
         shares = np.tile(weights / weights.sum(), len(part))
-        joint = np.bincount(places.ravel(), shares, len(part) * bins * classes)
-        joint = joint.reshape(-1, bins, classes)
+        totals = np.bincount(places.ravel(), shares, len(part) * bins * classes)
+        joint = totals.reshape(-1, bins, classes)
         apart = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
         ratio = np.divide(joint, apart, out=np.ones_like(joint), where=joint > 0)
         information[columns] = (joint * np.log(ratio)).sum(axis=(1, 2))

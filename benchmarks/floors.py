@@ -15,7 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, best_of, hardware, run
+from harness import DATA, best_of, hardware, row, run
 from PIL import Image
 from scale import write_archive
 
@@ -34,10 +34,6 @@ def table(*titles: object) -> None:
     print()
     row(*titles)
     row(*["---"] * len(titles))
-
-
-def row(*parts: object) -> None:
-    print("| " + " | ".join(map(str, parts)) + " |", flush=True)
 
 
 def beside(ours: float, floor: float) -> str:

@@ -6,9 +6,9 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cellmorph_cli.cores import usable_cores
 
@@ -43,6 +43,15 @@ def best_of(repeats: int, work: Callable[[], object]) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def milliseconds(work: Callable[[Any], object], items: Sequence[object], repeats: int = 3) -> float:
+    """For one item, in the best of so many rounds."""
+    return 1000 * best_of(repeats, lambda: list(map(work, items))) / len(items)
+
+
+def row(*values: object) -> None:
+    print("|", " | ".join(map(str, values)), "|", flush=True)
 
 
 def yardstick_rate(xml_folder: Path) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from harness import best_of, hardware, run
+from harness import hardware, milliseconds, run
 from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
@@ -80,11 +80,6 @@ def ensemble(settings: dict) -> Callable[[Examples, Examples], dict]:
         return {name: fitted.classes[values.argmax(axis=1)] for name, values in each.items()}
 
     return trial
-
-
-def milliseconds(work: Callable[[np.ndarray], object], pictures: list[np.ndarray]) -> float:
-    """For one picture, on one core: the best of three rounds."""
-    return 1000 * best_of(3, lambda: list(map(work, pictures))) / len(pictures)
 
 
 def descriptor_times(preset: str, pictures: list[np.ndarray]) -> None:

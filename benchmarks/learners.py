@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 import numpy as np
-from harness import DATA, best_of, hardware, run
+from harness import DATA, best_of, hardware, row, run
 from hep2 import write_database
 from threadpoolctl import threadpool_limits
 
@@ -37,10 +37,6 @@ COMPARED = ["svm", "rvm", "elm", "network", "two-stage", "ensemble", "svm --sele
 PEER_CELLS = 1000  # fastrvm takes minutes on twice as many
 DRAWS, LARGEST_CLASS = 10, 1000
 ARTICLE_STEP = 18  # every 18th HEp-2 cell keeps leave-one-out to minutes
-
-
-def row(*values: object) -> None:
-    print("|", " | ".join(map(str, values)), "|", flush=True)
 
 
 def features(database: Path, preset: str) -> str:

@@ -2,13 +2,12 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
-from harness import DATA, best_of, hardware, run
+from harness import DATA, hardware, milliseconds, run
 from PIL import Image
 
 from cellmorph_cli.cells.databases import Databases
@@ -41,14 +40,10 @@ def masks() -> None:
             drawn = (read_image(path).convert("L") for path in images_in(f"masks/{name}/truth"))
             scores = list(map(compare, map(segment, images), map(np.asarray, drawn)))
             dice = " | ".join(f"{mean.dice:.3f}" for mean in mean_agreement(scores).values())
-            print(f"| {method} | {name} | {dice} | {milliseconds(segment, images[:20]):.1f} |")
+            print(f"| {method} | {name} | {dice} | {milliseconds(segment, images[:20], 2):.1f} |")
     images = list(map(read_image, images_in("pbc/test/*")[::9]))
     patch = partial(cut, box=None, resolution=None)
-    print(f"The blood preset's region step: {milliseconds(patch, images):.2f} ms a PBC cell")
-
-
-def milliseconds(work: Callable[[Image.Image], object], images: list[Image.Image]) -> float:
-    return 1000 * best_of(2, lambda: list(map(work, images))) / len(images)
+    print(f"The blood preset's region step: {milliseconds(patch, images, 2):.2f} ms a PBC cell")
 
 
 def refusals() -> None:

@@ -11,7 +11,7 @@ from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS, Folder, is_clutter, walk
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.mappings import read_mapping
-from cellmorph_cli.cells.trees import Places, own_class_place, tree_cell
+from cellmorph_cli.cells.trees import Places, own_class_place, placed, tree_cell
 from cellmorph_cli.cells.xml_reading import BrokenXmlError, Listing, read_xml
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
@@ -62,14 +62,12 @@ class Databases(NamedTuple):
 
     def paths(self) -> list[str]:
         """The sources, with `-` replaced by the list on standard input."""
-        return list(self._paths())
-
-    def _paths(self) -> Iterator[str]:
+        paths: list[str] = []
         for source in self.sources:
-            if source == "-":
-                yield from _listed_paths(sys.stdin.buffer.read())
-            else:
-                yield os.fspath(source)
+            paths += (
+                _listed_paths(sys.stdin.buffer.read()) if source == "-" else [os.fspath(source)]
+            )
+        return paths
 
 
 def _listed_paths(data: bytes) -> Iterator[str]:
@@ -142,7 +140,7 @@ class _Reader:
         if listing is None:
             self.foreign.append(path)
             return None
-        self.listings.append(listing._replace(cells=[*map(self.places.placed, listing.cells)]))
+        self.listings.append(listing._replace(cells=[*map(placed, listing.cells)]))
         return self.listings[-1]
 
     def _folder(self, root: str) -> list[Cell]:

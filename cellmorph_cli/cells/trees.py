@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
@@ -38,22 +39,13 @@ class Places:
 
     def __getitem__(self, folder: str) -> Place:
         if folder not in self._places:
-            self._places[folder] = _in_export(folder) or self._in_tree(folder)
+            self._places[folder] = in_export(folder) or self._in_tree(folder)
         return self._places[folder]
 
     def cell(self, path: str) -> Cell:
         """Of an image that is named by itself."""
         folder, file = os.path.split(os.path.abspath(path))
         return tree_cell(folder, file, self[folder])
-
-    def placed(self, cell: Cell) -> Cell:
-        """With the slide and patient of the export that its image lies in, if it states none."""
-        if (cell.slide and cell.patient) or "signed" not in cell.image.lower():
-            return cell
-        place = self[os.path.dirname(cell.image)]
-        if not place.exported:
-            return cell
-        return cell._replace(slide=cell.slide or place.slide, patient=cell.patient or place.patient)
 
     def _in_tree(self, folder: str) -> Place:
         parent, name = os.path.split(folder)
@@ -77,7 +69,16 @@ class Places:
         return self._holds_classes[parent]
 
 
-def _in_export(folder: str) -> Place | None:
+def placed(cell: Cell) -> Cell:
+    """With the slide and patient of the export that its image lies in, if it states none."""
+    place = in_export(cell.image.rpartition(os.sep)[0])
+    if place is None:
+        return cell
+    return cell._replace(slide=cell.slide or place.slide, patient=cell.patient or place.patient)
+
+
+@lru_cache(maxsize=4096)
+def in_export(folder: str) -> Place | None:
     parts = folder.split(os.sep)
     for at in reversed(range(1, len(parts))):
         kind = normalised(parts[at])

@@ -23,6 +23,11 @@ def signs(contest: tuple[int, int], classes: int) -> Integers:
     return sides
 
 
+def class_scores(scheme: str, margins: Floats) -> Floats:
+    """From rows × classes × classes, for the schemes whose contests are between two classes."""
+    return elimination_margins(margins) if scheme == "dag" else worst_margins(margins)
+
+
 def worst_margins(margins: Floats) -> Floats:
     """One against one, from rows × classes × classes: each class's closest contest.
 

@@ -83,6 +83,4 @@ def _distances(scores: Floats) -> Floats:
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    order = np.argsort(values)
-    below = np.cumsum(weights[order], dtype=float)
-    return float(values[order[np.searchsorted(below, share * below[-1])]])
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -140,6 +140,4 @@ class RvmClassifier:
         one, other = np.transpose(multiclass.contests(self.multiclass, count))
         margins = np.zeros((len(x), count, count), np.float32)
         margins[:, one, other], margins[:, other, one] = odds, -odds
-        if self.multiclass == "dag":
-            return multiclass.elimination_margins(margins)
-        return multiclass.worst_margins(margins)
+        return multiclass.class_scores(self.multiclass, margins)

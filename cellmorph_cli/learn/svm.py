@@ -134,6 +134,4 @@ class SvmClassifier:
             return 2 * pull.diagonal(axis1=1, axis2=2) - pull.sum(axis=1) + self.biases.diagonal()
         pull += self.biases
         margins = pull - pull.transpose(0, 2, 1)
-        if self.multiclass == "dag":
-            return multiclass.elimination_margins(margins)
-        return multiclass.worst_margins(margins)
+        return multiclass.class_scores(self.multiclass, margins)

@@ -13,12 +13,10 @@ from cellmorph_cli.cells.cell import class_names
 from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.metrics import Confusion, credit
-from cellmorph_cli.learn.selection import SelectedClassifier
-from cellmorph_cli.learn.storage import KINDS, walk
+from cellmorph_cli.learn.storage import kind_of, walk
 from cellmorph_cli.pipeline.features import Features
 from cellmorph_cli.pipeline.model import Model
 from cellmorph_cli.pipeline.prediction import Prediction, check_features, predict_features
-from cellmorph_cli.tables import look_up
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +75,12 @@ def fitted_figures(model: Model) -> dict[str, Any]:
     """What the fit settled on, for each kind of step that the model has once. Also logged."""
     steps, figures = list(walk(model.classifier)), dict[str, Any]()
     for kind in DESCRIBED:
-        found = [step for step in steps if isinstance(step, look_up(KINDS, kind, "step"))]
+        found = [step for step in steps if kind_of(step) == kind]
         if len(found) == 1:
             log.info("%s", found[0])
             figures[kind] = found[0].figures()
     for step in steps:
-        if isinstance(step, SelectedClassifier):
+        if kind_of(step) == "selected":
             figures["selected"] = [
                 f"{block.name}.{block.columns[column]}"
                 for block in model.layout

@@ -133,7 +133,9 @@ class Batch:
         """The number of cells that `old` would lose, if the change is allowed."""
         if old is None:
             return 0
-        lost = 0 if cells == old.cells else _count_dropped(old.cells, cells)
+        if cells == old.cells and recipe == old.recipe:
+            return 0
+        lost = _count_dropped(old.cells, cells)
         if self.replace:
             return lost
         if recipe != old.recipe:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
-from cellmorph_cli.cells.trees import Places
+from cellmorph_cli.cells.trees import in_export
 from cellmorph_cli.cells.truth import Truth
 from cellmorph_cli.cells.xml_writing import class_attribute, native_xml
 from cellmorph_cli.errors import CellmorphError, NoCellsError
@@ -34,10 +34,9 @@ DETECTORS = {
 def fields_of(cells: Sequence[Cell], slide: str | None = None) -> list[Cell]:
     """Each image once, without box or label. Its slide is its folder, unless that is stated."""
     fields: dict[str, Cell] = {}
-    places = Places()
     for cell in cells:
         folder = os.path.dirname(cell.image)
-        stated = slide or ((cell.database or places[folder].exported) and cell.slide) or folder
+        stated = slide or ((cell.database or in_export(folder)) and cell.slide) or folder
         field = cell._replace(box=None, id=None, label=None, name=None, slide=stated)
         fields.setdefault(cell.content, field)
     return list(fields.values())

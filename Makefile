@@ -27,7 +27,7 @@ bench: .venv/installed-bench
 docs: .venv/installed
 	$(BIN)/python docs/reference.py > docs/commands.md
 
-# Rebuilds cellmorph_cli/pipeline/builtin.model from pbc/train and munich under $CELLMORPH_DATA.
+# Rebuilds cellmorph_cli/storage/builtin.model from pbc/train and munich under $CELLMORPH_DATA.
 model: .venv/installed
 	$(BIN)/python training/blood/fit.py
 

@@ -15,19 +15,19 @@ from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
-from cellmorph_cli.cells.xml_writing import native_xml
-from cellmorph_cli.descriptors import lbp
+from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.descriptors.texture import lbp
 from cellmorph_cli.imaging.patch import Patch
-from cellmorph_cli.learn.ensemble import RULES
+from cellmorph_cli.jobs.training.trainer import examples_of
 from cellmorph_cli.learn.examples import Examples
-from cellmorph_cli.learn.folds import make_folds
 from cellmorph_cli.learn.learners import Options, assemble, configure
-from cellmorph_cli.learn.metrics import Confusion
 from cellmorph_cli.learn.parallel import use_threads
-from cellmorph_cli.learn.validation import cross_validate
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.presets import TRAINING, choose_recipe
-from cellmorph_cli.pipeline.training import examples_of
+from cellmorph_cli.learn.validation.cross_validation import cross_validate
+from cellmorph_cli.learn.validation.folds import make_folds
+from cellmorph_cli.learn.validation.metrics import Confusion
+from cellmorph_cli.learn.wrappers.ensemble import RULES
+from cellmorph_cli.recipes.presets.catalogue import TRAINING, choose_recipe
+from cellmorph_cli.storage.feature_file import FeatureFile
 
 FOLDS = 5
 REPEATS = range(11199, 11393)  # copies of ids 11005 to 11198

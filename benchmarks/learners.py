@@ -18,18 +18,18 @@ from harness import DATA, best_of, hardware, row, run
 from hep2 import write_database
 from threadpoolctl import threadpool_limits
 
+from cellmorph_cli.cells.problems import Problem
+from cellmorph_cli.jobs.training.trainer import TrainingSet
+from cellmorph_cli.learn.classifiers.rvm import Rvm
 from cellmorph_cli.learn.examples import Examples, guess, matrix
-from cellmorph_cli.learn.kernels import Kernel
 from cellmorph_cli.learn.learners import Options, assemble, configure
-from cellmorph_cli.learn.metrics import Confusion
 from cellmorph_cli.learn.parallel import use_threads
-from cellmorph_cli.learn.rvm import Rvm
-from cellmorph_cli.learn.scaling import Scaling
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.model import load_model
-from cellmorph_cli.pipeline.presets import TRAINING
-from cellmorph_cli.pipeline.problems import Problem
-from cellmorph_cli.pipeline.training import TrainingSet
+from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.validation.metrics import Confusion
+from cellmorph_cli.learn.wrappers.scaling import Scaling
+from cellmorph_cli.recipes.presets.catalogue import TRAINING
+from cellmorph_cli.storage.feature_file import FeatureFile
+from cellmorph_cli.storage.model import load_model
 
 EIGHT_CLASSES = {1: 30, 6: 30, 101: 132, 9: 132, 10: 132}
 MERGES = [f"--merge={member}={group}" for member, group in EIGHT_CLASSES.items()]

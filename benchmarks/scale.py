@@ -15,7 +15,7 @@ import numpy as np
 from harness import DATA, hardware, run
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.xml_writing import native_xml
+from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 
 

@@ -16,17 +16,17 @@ from harness import DATA, best_of, hardware, run, yardstick_rate
 from sklearnex.svm import SVC
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.xml_writing import native_xml
+from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.imaging.box import Box
+from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.examples import Examples, matrix
-from cellmorph_cli.learn.folds import make_folds
-from cellmorph_cli.learn.scaling import Scaled, Scaling
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.tuning import Tuned
-from cellmorph_cli.learn.validation import held_out_scores, inner_tests
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.problems import Problem
-from cellmorph_cli.pipeline.training import TrainingSet
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.svm.tuning import Tuned
+from cellmorph_cli.learn.validation.cross_validation import held_out_scores, inner_tests
+from cellmorph_cli.learn.validation.folds import make_folds
+from cellmorph_cli.learn.wrappers.scaling import Scaled, Scaling
+from cellmorph_cli.storage.feature_file import FeatureFile
 
 TRAIN = DATA / "pbc/train-xml"
 THESIS = "--preset", "thesis", "-q"

@@ -15,17 +15,17 @@ from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.images import as_rgb, check_cell, read_image
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
+from cellmorph_cli.jobs.extraction import Extractor
+from cellmorph_cli.jobs.prediction import Prediction, predict_cells, predict_image
+from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.learn.examples import Classifier, Examples, guess, matrix
-from cellmorph_cli.learn.kernels import Kernel
 from cellmorph_cli.learn.learners import Options, assemble, configure, settings_of
-from cellmorph_cli.pipeline.descriptions import VECTORS, vector_names
-from cellmorph_cli.pipeline.extraction import Extractor
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.model import Model, load_model
-from cellmorph_cli.pipeline.prediction import Prediction, predict_cells, predict_image
-from cellmorph_cli.pipeline.presets import DEFAULT, choose_recipe
-from cellmorph_cli.pipeline.workers import Workers
+from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe
 from cellmorph_cli.segmentation.methods import METHODS
+from cellmorph_cli.storage.feature_file import FeatureFile
+from cellmorph_cli.storage.feature_rows import VECTORS, vector_names
+from cellmorph_cli.storage.model import Model, load_model
 from cellmorph_cli.tables import look_up
 
 __all__ = [

@@ -57,7 +57,7 @@ def run(tmp_path, monkeypatch):
     from cellmorph_cli.commands.cellmorph import cellmorph
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("cellmorph_cli.commands.command._prepare_process", lambda: None)
+    monkeypatch.setattr("cellmorph_cli.commands.shared.command._prepare_process", lambda: None)
 
     def run(*arguments, code=0, input=None):
         result = CliRunner().invoke(

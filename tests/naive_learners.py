@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 from scipy.special import expit
 
-from cellmorph_cli.learn.selection import RIDGE
-from cellmorph_cli.learn.sparse_bayes import BIAS_VARIANCE
+from cellmorph_cli.learn.classifiers.sparse_bayes import BIAS_VARIANCE
+from cellmorph_cli.learn.wrappers.selection import RIDGE
 
 
 def re_estimate(design, targets, noise=None):

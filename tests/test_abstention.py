@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cellmorph_cli.learn.abstention import Abstaining
-from cellmorph_cli.learn.adaptation import Continued, joined, with_members
-from cellmorph_cli.learn.calibration import Calibrated
+from cellmorph_cli.learn.adaptation.continuation import Continued, joined, with_members
+from cellmorph_cli.learn.adaptation.retained_rows import MOST_BYTES, Memory, sample
+from cellmorph_cli.learn.classifiers.network import Network, activations, gradients
+from cellmorph_cli.learn.confidence.abstention import Abstaining
+from cellmorph_cli.learn.confidence.calibration import Calibrated
 from cellmorph_cli.learn.examples import OTHER, Examples, guess
-from cellmorph_cli.learn.memory import MOST_BYTES, Memory, sample
-from cellmorph_cli.learn.network import Network, activations, gradients
-from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.learn.svm import Svm
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.wrappers.scaling import Scaled
 
 WIDTH = 12
 SMALL = Network(width=32, members=2)

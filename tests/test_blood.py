@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cellmorph_cli.descriptors import profiles, region_colour, region_texture
+from cellmorph_cli.descriptors.blood import profiles, region_colour, region_texture
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
+from cellmorph_cli.imaging.preparation.variation import vary
+from cellmorph_cli.imaging.preparation.warp import sample
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
 from cellmorph_cli.imaging.statistics import moments, perimeter
-from cellmorph_cli.imaging.variation import vary
-from cellmorph_cli.imaging.warp import sample
-from cellmorph_cli.pipeline.presets import PRESETS
+from cellmorph_cli.recipes.presets.catalogue import PRESETS
 
 PIXEL = 0.15
 STEPS = PRESETS["blood"].descriptors

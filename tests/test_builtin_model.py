@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from cellmorph_cli.cells.classes import GROUP_OF
-from cellmorph_cli.pipeline.model import BUILTIN_PATH, load_model
-from cellmorph_cli.pipeline.presets import choose_recipe
+from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+from cellmorph_cli.storage.model import BUILTIN_PATH, load_model
 
 
 def predicted(run, *arguments):

@@ -12,7 +12,7 @@ from conftest import BIN
 from PIL import Image
 
 from cellmorph_cli.commands.cellmorph import COMMANDS
-from cellmorph_cli.pipeline.feature_file import FeatureFile
+from cellmorph_cli.storage.feature_file import FeatureFile
 
 BOX = "-x", 100, "-y", 101, "-w", 160, "-h", 160
 THESIS = "--preset", "thesis"

@@ -9,8 +9,13 @@ from PIL import Image
 from scipy.stats import binom
 
 from cellmorph_cli.cells.classes import TABLE, parse_class
-from cellmorph_cli.report.differential import binomial_limits, differential, make_scheme, tenths
-from cellmorph_cli.report.thresholds import Thresholds
+from cellmorph_cli.report.counting.differential import (
+    binomial_limits,
+    differential,
+    make_scheme,
+    tenths,
+)
+from cellmorph_cli.report.counting.thresholds import Thresholds
 
 NORMAL = {1: 55, 6: 5, 4: 30, 5: 6, 2: 3, 3: 1}
 

@@ -11,8 +11,8 @@ import pytest
 from conftest import BIN
 
 from cellmorph_cli.commands.cellmorph import COMMANDS
-from cellmorph_cli.pipeline.presets import PRESETS
-from cellmorph_cli.pipeline.steps import DESCRIPTORS
+from cellmorph_cli.recipes.presets.catalogue import PRESETS
+from cellmorph_cli.recipes.steps import DESCRIPTORS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}

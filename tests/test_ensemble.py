@@ -8,13 +8,13 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.learn import storage
-from cellmorph_cli.learn.bag_of_features import Vocabulary
-from cellmorph_cli.learn.ensemble import Ensemble
 from cellmorph_cli.learn.examples import Examples, guess, matrix, take
-from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.validation import held_out_scores
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.validation.cross_validation import held_out_scores
+from cellmorph_cli.learn.wrappers.bag_of_features import Vocabulary
+from cellmorph_cli.learn.wrappers.ensemble import Ensemble
+from cellmorph_cli.learn.wrappers.scaling import Scaled
+from cellmorph_cli.storage import classifiers as storage
 
 SVM = Scaled(Svm())
 LABELS = np.tile([3, 5, 9], 40)

@@ -15,18 +15,18 @@ from test_databases import NATIVE
 from test_images import CELL, saved
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.formats.xml_reading import read_xml
+from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.cells.images import decode
-from cellmorph_cli.cells.xml_reading import read_xml
-from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import matrix
-from cellmorph_cli.pipeline.descriptions import VECTORS
-from cellmorph_cli.pipeline.feature_draft import open_draft
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.libsvm_text import LibsvmText, format_lines
-from cellmorph_cli.pipeline.model import load_model
-from cellmorph_cli.pipeline.presets import choose_recipe
+from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+from cellmorph_cli.storage.feature_draft import open_draft
+from cellmorph_cli.storage.feature_file import FeatureFile
+from cellmorph_cli.storage.feature_rows import VECTORS
+from cellmorph_cli.storage.libsvm_text import LibsvmText, format_lines
+from cellmorph_cli.storage.model import load_model
 
 STORED = Path(__file__).parent / "stored"
 FEATURES, MODEL = STORED / "format1.data", STORED / "format1.model"

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from cellmorph_cli.learn.calibration import Verdicts
-from cellmorph_cli.learn.fusion import fused_verdicts
-from cellmorph_cli.pipeline.model import load_model
-from cellmorph_cli.pipeline.presets import choose_recipe
+from cellmorph_cli.learn.confidence.calibration import Verdicts
+from cellmorph_cli.learn.confidence.fusion import fused_verdicts
+from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+from cellmorph_cli.storage.model import load_model
 
 SIDE = 48
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image
 
-from cellmorph_cli.cells.labelme import Outline, read_labelme
+from cellmorph_cli.cells.formats.labelme import Outline, read_labelme
 from cellmorph_cli.errors import CellmorphError
 
 TRIANGLE = {"label": "Mitosis", "points": [[0, 0], [30.5, 0], [0, 20]], "shape_type": "polygon"}

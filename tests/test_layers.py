@@ -11,7 +11,9 @@ ROOT = Path(cellmorph_cli.__file__).parent
 LAYERS = [
     "commands",
     "report",
-    "pipeline",
+    "jobs",
+    "storage",
+    "recipes",
     "cells",
     "segmentation",
     "descriptors",

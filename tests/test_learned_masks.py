@@ -4,9 +4,9 @@ from PIL import Image
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
-from cellmorph_cli.learn.concavity import threshold
-from cellmorph_cli.segmentation import pixel_elm, rvm_thresholds
 from cellmorph_cli.segmentation.agreement import compare
+from cellmorph_cli.segmentation.classical import pixel_elm, rvm_thresholds
+from cellmorph_cli.segmentation.classical.concavity import threshold
 
 pytestmark = pytest.mark.filterwarnings("error")
 methods = pytest.mark.parametrize(

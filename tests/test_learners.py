@@ -10,23 +10,23 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from test_svm import TEST, TRAINING, X, clouds, error
 
-from cellmorph_cli.learn import sparse_bayes
-from cellmorph_cli.learn.discriminant import RIDGE, Discriminant
-from cellmorph_cli.learn.elm import Elm
+from cellmorph_cli.jobs.training.trainer import examples_of
+from cellmorph_cli.learn.classifiers import sparse_bayes
+from cellmorph_cli.learn.classifiers.elm import Elm
+from cellmorph_cli.learn.classifiers.rvm import Rvm
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.kernels import KINDS, Kernel
 from cellmorph_cli.learn.learners import Options, assemble, configure
-from cellmorph_cli.learn.metrics import Confusion
-from cellmorph_cli.learn.neighbours import Neighbours
-from cellmorph_cli.learn.referral import NOBODY, Referral
-from cellmorph_cli.learn.rvm import Rvm
-from cellmorph_cli.learn.selection import METHODS, Selected, eliminate, mutual_information
-from cellmorph_cli.learn.storage import flatten, rebuild
-from cellmorph_cli.learn.subspaces import Subspaces
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.two_stage import margins
-from cellmorph_cli.pipeline.features import open_features
-from cellmorph_cli.pipeline.training import examples_of
+from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.two_stage.discriminant import RIDGE, Discriminant
+from cellmorph_cli.learn.two_stage.neighbours import Neighbours
+from cellmorph_cli.learn.two_stage.referral import NOBODY, Referral
+from cellmorph_cli.learn.two_stage.stages import margins
+from cellmorph_cli.learn.two_stage.subspaces import Subspaces
+from cellmorph_cli.learn.validation.metrics import Confusion
+from cellmorph_cli.learn.wrappers.selection import METHODS, Selected, eliminate, mutual_information
+from cellmorph_cli.storage.classifiers import flatten, rebuild
+from cellmorph_cli.storage.features import open_features
 
 NEW = [Options("rvm"), Options("elm"), Options("two-stage"), Options(select=2)]
 SVM = Svm().fit(TRAINING)

@@ -10,8 +10,8 @@ from sklearn.datasets import load_svmlight_file
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import matrix
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.libsvm_text import LibsvmText
+from cellmorph_cli.storage.feature_file import FeatureFile
+from cellmorph_cli.storage.libsvm_text import LibsvmText
 
 
 def parsed(data):

@@ -12,15 +12,15 @@ from sklearn.metrics import cohen_kappa_score
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.labelme import Outline, rectangle
+from cellmorph_cli.cells.formats.labelme import Outline, rectangle
 from cellmorph_cli.cells.truth import Truth
-from cellmorph_cli.descriptors import blob_intensity, blob_shape, blob_texture
+from cellmorph_cli.descriptors.tissue import blob_intensity, blob_shape, blob_texture
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.tissue import zone_moments, zones
-from cellmorph_cli.pipeline import mitoses
-from cellmorph_cli.pipeline.mitosis_preset import BACKGROUND, MITOSIS
-from cellmorph_cli.pipeline.prediction import Prediction
+from cellmorph_cli.jobs import mitoses
+from cellmorph_cli.jobs.prediction import Prediction
+from cellmorph_cli.recipes.presets.mitosis import BACKGROUND, MITOSIS
 from cellmorph_cli.segmentation.blobs import cut, find_boxes, measure_resolution
 
 DESCRIPTORS = blob_shape, blob_intensity, blob_texture

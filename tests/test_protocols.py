@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import binomtest
 from test_svm import TRAINING, X
 
-from cellmorph_cli.learn.folds import leave_one_out, make_folds, repeated_folds
-from cellmorph_cli.learn.spread import Spread
-from cellmorph_cli.pipeline.libsvm_text import format_lines
+from cellmorph_cli.learn.validation.folds import leave_one_out, make_folds, repeated_folds
+from cellmorph_cli.learn.validation.intervals import Spread
+from cellmorph_cli.storage.libsvm_text import format_lines
 
 ROWS = np.arange(len(TRAINING))
 

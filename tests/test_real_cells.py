@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from cellmorph_cli.cells.problems import Problem
+from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.examples import guess, matrix
-from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.pipeline.feature_file import FeatureFile
-from cellmorph_cli.pipeline.problems import Problem
-from cellmorph_cli.pipeline.training import TrainingSet
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.wrappers.scaling import Scaled
+from cellmorph_cli.storage.feature_file import FeatureFile
 
 # Tables 4.2 and 4.4.
 THESIS_SETTINGS = ["-k 3 -p 20", "-k 3 -p 22", *(f"-k 2 -p {degree}" for degree in range(2, 7))]

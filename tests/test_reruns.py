@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from cellmorph_cli.pipeline.feature_file import FeatureFile
+from cellmorph_cli.storage.feature_file import FeatureFile
 
 OUT, BACKUP = Path("cellfeatures.data"), Path("cellfeatures.data.bak")
 

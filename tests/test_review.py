@@ -10,8 +10,8 @@ from exports import counted, put_image, write_slide, write_unlabelled
 
 from cellmorph_cli.cells.classes import TABLE, parse_class
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.report.differential import differential, make_scheme, tenths
-from cellmorph_cli.report.thresholds import Thresholds
+from cellmorph_cli.report.counting.differential import differential, make_scheme, tenths
+from cellmorph_cli.report.counting.thresholds import Thresholds
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -14,8 +14,9 @@ from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.outlines import outlines
 from cellmorph_cli.imaging.peaks import watershed
 from cellmorph_cli.imaging.window import Window, resample
-from cellmorph_cli.segmentation import network, otsu
+from cellmorph_cli.segmentation import network
 from cellmorph_cli.segmentation.agreement import Agreement, agreement, compare, mean_agreement
+from cellmorph_cli.segmentation.classical import otsu
 from cellmorph_cli.segmentation.convolution import Layer, convolve
 from cellmorph_cli.segmentation.leukocyte import cut, image_mask, segment
 

@@ -5,12 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
-from cellmorph_cli.learn import multiclass, parallel
-from cellmorph_cli.learn.cache import KernelCache
+from cellmorph_cli.learn import parallel
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.kernels import KINDS, Kernel
-from cellmorph_cli.learn.machines import Machine, Stopping, train
-from cellmorph_cli.learn.svm import Svm
+from cellmorph_cli.learn.svm import multiclass
+from cellmorph_cli.learn.svm.cache import KernelCache
+from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
+from cellmorph_cli.learn.svm.machines import Machine, Stopping, train
+from cellmorph_cli.learn.svm.svm import Svm
 
 
 def clouds(n=400, classes=4, seed=0):

@@ -11,25 +11,14 @@ from skimage.feature import local_binary_pattern
 from skimage.measure import label, regionprops
 from sklearn.metrics import mutual_info_score
 
-from cellmorph_cli.descriptors import (
-    bsif,
-    dense_sift,
-    elbp,
-    hasc,
-    lbp,
-    lcp,
-    lpq,
-    morpho,
-    plbp,
-    riclbp,
-    sid,
-)
-from cellmorph_cli.descriptors.sift_histogram import sift_histograms
+from cellmorph_cli.descriptors.local import dense_sift, sid
+from cellmorph_cli.descriptors.local.sift_histogram import sift_histograms
+from cellmorph_cli.descriptors.texture import bsif, elbp, hasc, lbp, lcp, lpq, morpho, plbp, riclbp
+from cellmorph_cli.descriptors.texture.zones import zone_masks
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.imaging import contraharmonic, contrast, poses
 from cellmorph_cli.imaging import neighbourhood as hood
 from cellmorph_cli.imaging.patch import Patch
-from cellmorph_cli.imaging.zones import zone_masks
+from cellmorph_cli.imaging.preparation import contraharmonic, contrast, poses
 
 DENSE = [lbp, plbp, riclbp, elbp, lcp, lpq, bsif, hasc, morpho]
 LOCAL = [dense_sift, sid]

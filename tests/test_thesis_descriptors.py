@@ -5,15 +5,15 @@ from draw_cells import draw_cell
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from cellmorph_cli.descriptors import (
+from cellmorph_cli.descriptors.thesis import (
     color_layout,
     color_structure,
     homogeneous_texture,
     scalable_color,
     visual_texture,
 )
+from cellmorph_cli.descriptors.thesis.gabor import Design
 from cellmorph_cli.imaging.colour import grey, hsv_bins
-from cellmorph_cli.imaging.gabor import Design
 from cellmorph_cli.imaging.patch import Patch
 
 ALL = scalable_color, color_structure, color_layout, homogeneous_texture, visual_texture

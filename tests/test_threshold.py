@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.threshold import Thresholded, best_threshold
+from cellmorph_cli.learn.wrappers.threshold import Thresholded, best_threshold
 
 
 def f_measure(found, sought):

@@ -6,8 +6,8 @@ import pytest
 from exports import write_slide
 from PIL import Image
 
-from cellmorph_cli.learn.storage import kind_of, walk
-from cellmorph_cli.pipeline.model import load_model
+from cellmorph_cli.storage.classifiers import kind_of, walk
+from cellmorph_cli.storage.model import load_model
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ from conftest import BIN
 
 import cellmorph_cli
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.pipeline.feature_draft import SECONDS_BETWEEN_COMMITS
-from cellmorph_cli.pipeline.workers import Workers
+from cellmorph_cli.jobs.workers import Workers
+from cellmorph_cli.storage.feature_draft import SECONDS_BETWEEN_COMMITS
 
 CELLS = 1500
 RECIPE = "--preset", "thesis", "--descriptors", "color_layout"

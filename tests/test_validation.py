@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from test_svm import TEST, TRAINING, clouds, error
 
-from cellmorph_cli.learn.calibration import Calibrated
+from cellmorph_cli.learn.confidence.calibration import Calibrated
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.folds import make_folds
-from cellmorph_cli.learn.kernels import Kernel
-from cellmorph_cli.learn.labels import Balanced, resolve_groups
-from cellmorph_cli.learn.metrics import Confusion, credit
-from cellmorph_cli.learn.scaling import Scaled, Scaling
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.tuning import Tuned
-from cellmorph_cli.learn.validation import cross_validate
+from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.svm.tuning import Tuned
+from cellmorph_cli.learn.validation.cross_validation import cross_validate
+from cellmorph_cli.learn.validation.folds import make_folds
+from cellmorph_cli.learn.validation.metrics import Confusion, credit
+from cellmorph_cli.learn.wrappers.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.wrappers.scaling import Scaled, Scaling
 
 ROWS = np.arange(len(TRAINING))
 

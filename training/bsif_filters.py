@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageDraw
 from sklearn.decomposition import FastICA
 
-from cellmorph_cli.descriptors import bsif
+from cellmorph_cli.descriptors.texture import bsif
 from cellmorph_cli.imaging.neighbourhood import integer_filters
 
 SIDE, OVERSAMPLING, LEAVES, IMAGES, PATCHES = 256, 4, 20_000, 10, 50_000

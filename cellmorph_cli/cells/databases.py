@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS, Folder, is_clutter, walk
+from cellmorph_cli.cells.formats.mappings import read_mapping
+from cellmorph_cli.cells.formats.xml_reading import BrokenXmlError, Listing, read_xml
 from cellmorph_cli.cells.identity import identify, merge_copies
-from cellmorph_cli.cells.mappings import read_mapping
 from cellmorph_cli.cells.trees import Places, own_class_place, placed, tree_cell
-from cellmorph_cli.cells.xml_reading import BrokenXmlError, Listing, read_xml
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS, files_under
+from cellmorph_cli.cells.formats.labelme import Outline, read_labelme, rectangle
+from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import identify
-from cellmorph_cli.cells.labelme import Outline, read_labelme, rectangle
-from cellmorph_cli.cells.xml_writing import class_attribute
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -41,8 +41,8 @@ def cellfeatures(
         raise click.UsageError("--append and --replace exclude each other")
     if jobs and scheduler:
         raise click.UsageError("-j does not apply with --scheduler")
-    from cellmorph_cli.pipeline.batch import Batch
-    from cellmorph_cli.pipeline.workers import Workers
+    from cellmorph_cli.jobs.batch import Batch
+    from cellmorph_cli.jobs.workers import Workers
 
     workers = Workers(jobs, scheduler)
     batch = Batch(output, preset, descriptors, augment, append, replace, workers=workers)

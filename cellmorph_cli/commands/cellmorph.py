@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 from cellmorph_cli import __version__
-from cellmorph_cli.commands.command import HELP
+from cellmorph_cli.commands.shared.command import HELP
 
 COMMANDS = (
     "cellfeatures",

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import counting_options, options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.report.thresholds import Thresholds
+from cellmorph_cli.commands.shared import counting_options, options
+from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.report.counting.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -36,11 +36,11 @@ def count(
     if as_csv and as_json:
         raise click.UsageError("give only one of --csv and --json")
     loaded = counting_options.chosen_model(model, labels)
-    from cellmorph_cli.commands.count_formats import Counts
+    from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.pipeline.workers import Workers
-    from cellmorph_cli.report.differential import make_scheme
-    from cellmorph_cli.report.slides import labelled_classes, read_slides
+    from cellmorph_cli.report.counting.differential import make_scheme
+    from cellmorph_cli.report.counting.formats import Counts
+    from cellmorph_cli.report.counting.slides import labelled_classes, read_slides
 
     use_threads(jobs)
     slides = read_slides(databases, loaded, Workers(jobs))

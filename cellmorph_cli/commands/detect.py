@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.commands.output import aligned
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.report.text import aligned
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -56,9 +56,9 @@ def detect(
     import json
 
     from cellmorph_cli.cells.truth import read_marked_images
-    from cellmorph_cli.pipeline.detection import Detector, fields_of
-    from cellmorph_cli.pipeline.model import load_model
-    from cellmorph_cli.pipeline.workers import Workers
+    from cellmorph_cli.jobs.detection import Detector, fields_of
+    from cellmorph_cli.jobs.workers import Workers
+    from cellmorph_cli.storage.model import load_model
 
     detector = Detector.of(preset, load_model(model) if model else None, whole_cells, Workers(jobs))
     if model and truth and not detector.seeks_mitoses:

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.commands.output import one_line
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.report.text import one_line
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -21,8 +21,8 @@ def extractcellid(databases: "Databases", output: str) -> None:
     The letter x ends the ids. Ids repeat between slides, so one may match several cells.
     """
     from cellmorph_cli.cells.export import OutputFolder, export_cells
+    from cellmorph_cli.cells.formats.xml_reading import parse_id
     from cellmorph_cli.cells.identity import identify, merge_copies
-    from cellmorph_cli.cells.xml_reading import parse_id
 
     words = [str(word) for word in databases.sources]
     end = words.index("x") if "x" in words else 0

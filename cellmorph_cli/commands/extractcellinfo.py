@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import Command, command
-from cellmorph_cli.commands.output import aligned
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import Command, command
+from cellmorph_cli.report.text import aligned
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases

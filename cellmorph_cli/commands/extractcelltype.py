@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.commands.output import one_line
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.report.text import one_line
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import Command, command
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import Command, command
 
 SIDES = ("left", "top", "width", "height")
 
@@ -56,8 +56,8 @@ def jpeg_genfeature(
     crops = _crops(order, given)
     from cellmorph_cli.cells.trees import Places
     from cellmorph_cli.imaging.box import Box
-    from cellmorph_cli.pipeline.batch import Batch
-    from cellmorph_cli.pipeline.workers import Workers
+    from cellmorph_cli.jobs.batch import Batch
+    from cellmorph_cli.jobs.workers import Workers
 
     places = Places()
     cells = [

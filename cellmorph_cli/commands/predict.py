@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -42,11 +42,11 @@ def predict(
         raise click.UsageError("--header does not apply with --json")
     if poses and features:
         raise click.UsageError("--poses needs the images; give DB in place of -f")
-    from cellmorph_cli.commands.prediction_rows import COLUMNS, prediction_lines
+    from cellmorph_cli.jobs.prediction import predict_cells, predict_features
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.pipeline.features import open_features
-    from cellmorph_cli.pipeline.model import load_model
-    from cellmorph_cli.pipeline.prediction import predict_cells, predict_features
+    from cellmorph_cli.report.prediction_rows import COLUMNS, prediction_lines
+    from cellmorph_cli.storage.features import open_features
+    from cellmorph_cli.storage.model import load_model
 
     use_threads(jobs)
     loaded = load_model(model)
@@ -55,7 +55,7 @@ def predict(
             stack.enter_context(source := open_features(features or ""))
             predicted = predict_features(loaded, source)
         else:
-            from cellmorph_cli.pipeline.workers import Workers
+            from cellmorph_cli.jobs.workers import Workers
 
             predicted = predict_cells(loaded, databases.cells(), Workers(jobs), poses or 1)
         lines = prediction_lines(predicted, as_json, loaded.problem.merge)

@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import counting_options, options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.report.thresholds import Thresholds
+from cellmorph_cli.commands.shared import counting_options, options
+from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.report.counting.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -46,10 +46,10 @@ def report(
     offered = {options.class_number(name): parse_class(name).name for name in classes}
     check_outputs([(output, PAGE)], [*map(str, databases.sources), databases.mapping, model])
     loaded = counting_options.chosen_model(model, labels)
+    from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.pipeline.workers import Workers
-    from cellmorph_cli.report.review_page import write_review_page
-    from cellmorph_cli.report.slides import read_slides
+    from cellmorph_cli.report.counting.slides import read_slides
+    from cellmorph_cli.report.review.page import write_review_page
 
     use_threads(jobs)
     workers, source = Workers(jobs), counting_options.source(model, labels)

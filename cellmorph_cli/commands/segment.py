@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.commands.output import aligned, one_line
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.report.text import aligned, one_line
 from cellmorph_cli.segmentation.methods import METHODS
 
 if TYPE_CHECKING:
@@ -42,8 +42,8 @@ def segment(
     if not output and (overlay or not truth):
         raise click.UsageError("give -o FOLDER" + ("" if overlay else ", or --truth FOLDER"))
     from cellmorph_cli.cells.export import OutputFolder
-    from cellmorph_cli.pipeline.masks import segment_cells
-    from cellmorph_cli.pipeline.workers import Workers
+    from cellmorph_cli.jobs.masks import segment_cells
+    from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.segmentation.agreement import mean_agreement
 
     folder, agreements = OutputFolder(output, databases) if output else None, []

@@ -2,9 +2,9 @@ import sys
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
-from cellmorph_cli.commands.output import tab_separated
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.report.text import tab_separated
 
 
 @command(
@@ -27,11 +27,11 @@ def tolibsvm(
     data: str, problem: str | None, cells_path: str | None, names_path: str | None, unlabelled: bool
 ) -> None:
     """Print a feature file in libSVM format, unscaled."""
+    from cellmorph_cli.cells.problems import PROBLEMS
     from cellmorph_cli.files import TEXT, check_outputs, write_lines
-    from cellmorph_cli.pipeline.descriptions import vector_names
-    from cellmorph_cli.pipeline.feature_file import FeatureFile
-    from cellmorph_cli.pipeline.libsvm_export import exported_cells, libsvm_lines
-    from cellmorph_cli.pipeline.problems import PROBLEMS
+    from cellmorph_cli.jobs.libsvm_export import exported_cells, libsvm_lines
+    from cellmorph_cli.storage.feature_file import FeatureFile
+    from cellmorph_cli.storage.feature_rows import vector_names
 
     check_outputs([(cells_path, TEXT), (names_path, TEXT)], [data])
     with FeatureFile(data) as features:

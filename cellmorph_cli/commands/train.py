@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cellmorph_cli.commands import options
-from cellmorph_cli.commands.command import command
+from cellmorph_cli.commands.shared import options
+from cellmorph_cli.commands.shared.command import command
 
 if TYPE_CHECKING:
-    from cellmorph_cli.pipeline.features import Features
-    from cellmorph_cli.pipeline.model import Model
-    from cellmorph_cli.pipeline.prediction import Prediction
+    from cellmorph_cli.jobs.prediction import Prediction
+    from cellmorph_cli.storage.features import Features
+    from cellmorph_cli.storage.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -137,12 +137,12 @@ def train(
     """
     import json
 
-    from cellmorph_cli.commands.prediction_rows import prediction_lines
     from cellmorph_cli.commands.train_settings import kernel_table, make_trainer
-    from cellmorph_cli.commands.train_summary import summary
     from cellmorph_cli.files import MODEL, PAGE, TEXT, check_outputs, write_lines
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.pipeline.features import open_features
+    from cellmorph_cli.report.prediction_rows import prediction_lines
+    from cellmorph_cli.report.training.summary import summary
+    from cellmorph_cli.storage.features import open_features
 
     if given["kernel"] == "0":
         print(kernel_table())
@@ -169,7 +169,7 @@ def train(
             confidences = bool(predictions or report)
             figures, predicted, model = _fit(features, given, bool(output), confidences)
     if report:
-        from cellmorph_cli.report.training_page import write_training_page
+        from cellmorph_cli.report.training.page import write_training_page
 
         write_training_page(report, data, figures, predicted, features.recipe)
     if model and output:
@@ -189,9 +189,9 @@ def _refuse_training_options(given: dict[str, Any]) -> None:
 
 
 def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
-    from cellmorph_cli.pipeline.assessment import assess_model
-    from cellmorph_cli.pipeline.model import load_model
-    from cellmorph_cli.pipeline.problems import PROBLEMS
+    from cellmorph_cli.cells.problems import PROBLEMS
+    from cellmorph_cli.jobs.training.assessment import assess_model
+    from cellmorph_cli.storage.model import load_model
 
     model = load_model(path)
     if given["problem"] and (PROBLEMS[given["problem"]].keep is None) != (
@@ -207,8 +207,8 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
 
 def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: bool) -> Outcome:
     from cellmorph_cli.commands.train_settings import make_problem, make_trainer
-    from cellmorph_cli.pipeline.assessment import Assessment, fitted_figures
-    from cellmorph_cli.pipeline.protocols import Validation
+    from cellmorph_cli.jobs.training.assessment import Assessment, fitted_figures
+    from cellmorph_cli.jobs.training.validation import Validation
 
     trainer = make_trainer(given, features)
     problem = make_problem(given["problem"], given["merge"], given["drop"], features)

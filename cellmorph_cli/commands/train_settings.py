@@ -16,19 +16,19 @@ from cellmorph_cli.cells.classes import (
     parse_class,
     whole_number,
 )
-from cellmorph_cli.commands.output import aligned
+from cellmorph_cli.cells.problems import PROBLEMS, Problem
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.jobs.training.adaptation import Adapter, Parent
+from cellmorph_cli.jobs.training.trainer import Trainer
+from cellmorph_cli.learn.classifiers.network import Network
 from cellmorph_cli.learn.examples import Learner
-from cellmorph_cli.learn.kernels import KINDS, Kernel
 from cellmorph_cli.learn.learners import Options, assemble, settings_of
-from cellmorph_cli.learn.network import Network
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.threshold import Thresholded
-from cellmorph_cli.pipeline.adaptation import Adapter, Parent
-from cellmorph_cli.pipeline.features import Features
-from cellmorph_cli.pipeline.presets import LEARNER_OF, SOUGHT, TRAINING
-from cellmorph_cli.pipeline.problems import PROBLEMS, Problem
-from cellmorph_cli.pipeline.training import Trainer
+from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.wrappers.threshold import Thresholded
+from cellmorph_cli.recipes.presets.catalogue import LEARNER_OF, SOUGHT, TRAINING
+from cellmorph_cli.report.text import aligned
+from cellmorph_cli.storage.features import Features
 
 log = logging.getLogger(__name__)
 

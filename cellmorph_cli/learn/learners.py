@@ -6,24 +6,24 @@ from typing import Any, get_args, get_type_hints
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Learner
-from cellmorph_cli.learn.kernels import Kernel
-from cellmorph_cli.learn.labels import Balanced
-from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.learn.selection import Selected
-from cellmorph_cli.learn.svm import Svm
-from cellmorph_cli.learn.tuning import Tuned
+from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.svm.tuning import Tuned
+from cellmorph_cli.learn.wrappers.labels import Balanced
+from cellmorph_cli.learn.wrappers.scaling import Scaled
+from cellmorph_cli.learn.wrappers.selection import Selected
 from cellmorph_cli.tables import look_up
 
 # Each is a frozen dataclass. One with a field `base` is built around the scaled SVM that the
 # options describe. Any other is given scaled features, and the options that it has fields for.
 LEARNERS = {
-    "svm": "learn.svm:Svm",
-    "ensemble": "learn.ensemble:Ensemble",
-    "bag": "learn.bag_of_features:BagOfFeatures",
-    "two-stage": "learn.two_stage:TwoStage",
-    "rvm": "learn.rvm:Rvm",
-    "elm": "learn.elm:Elm",
-    "network": "learn.network:Network",
+    "svm": "learn.svm.svm:Svm",
+    "ensemble": "learn.wrappers.ensemble:Ensemble",
+    "bag": "learn.wrappers.bag_of_features:BagOfFeatures",
+    "two-stage": "learn.two_stage.stages:TwoStage",
+    "rvm": "learn.classifiers.rvm:Rvm",
+    "elm": "learn.classifiers.elm:Elm",
+    "network": "learn.classifiers.network:Network",
 }
 
 

@@ -22,21 +22,21 @@ from cellmorph_cli.cells.cell import Cell, by_content, class_names
 from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.images import read_cell_image
+from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.cores import usable_cores
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.jobs.extraction import Extractor
+from cellmorph_cli.jobs.training.trainer import Trainer
+from cellmorph_cli.learn.classifiers.network import Network
 from cellmorph_cli.learn.examples import OTHER, Examples
-from cellmorph_cli.learn.network import Network
-from cellmorph_cli.learn.scaling import Scaled
-from cellmorph_cli.pipeline.descriptions import VECTORS
-from cellmorph_cli.pipeline.extraction import Extractor
-from cellmorph_cli.pipeline.model import BUILTIN_PATH, Model, digests
-from cellmorph_cli.pipeline.presets import choose_recipe
-from cellmorph_cli.pipeline.problems import Problem
-from cellmorph_cli.pipeline.recipe import Step
-from cellmorph_cli.pipeline.training import Trainer
+from cellmorph_cli.learn.wrappers.scaling import Scaled
 from cellmorph_cli.progress import with_progress
+from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+from cellmorph_cli.recipes.recipe import Step
 from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
+from cellmorph_cli.storage.feature_rows import VECTORS
+from cellmorph_cli.storage.model import BUILTIN_PATH, Model, digests
 
 DATA = Path(os.environ.get("CELLMORPH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 MUNICH_RESOLUTION = 0.0707

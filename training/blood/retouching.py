@@ -10,11 +10,11 @@ from PIL import Image
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.imaging.distance import depth
 from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.imaging.preparation.warp import sample
 from cellmorph_cli.imaging.regions import regions
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
 from cellmorph_cli.imaging.statistics import moments
-from cellmorph_cli.imaging.warp import sample
 
 LAYERS, TILE = 7, 16  # pixels
 

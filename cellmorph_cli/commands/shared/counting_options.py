@@ -1,0 +1,55 @@
+"""Options that `count` and `report` share."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cellmorph_cli.report.counting.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from cellmorph_cli.storage.model import Model
+
+_FIELDS = {field.replace("_", "-"): field for field in Thresholds._fields}
+_DEFAULTS = ", ".join(f"{name}={value}" for name, value in zip(_FIELDS, Thresholds(), strict=True))
+
+
+def _thresholds(_: click.Context, __: click.Parameter, settings: tuple[str, ...]) -> Thresholds:
+    thresholds = Thresholds()
+    for setting in settings:
+        name, _equals, text = setting.partition("=")
+        field = _FIELDS.get(name.strip().replace("_", "-"))
+        if field is None:
+            raise click.BadParameter(f"'{name}' is not one of {', '.join(_FIELDS)}")
+        number: Any = click.INT if field == "white_cells" else click.FLOAT
+        value = number.convert(text, None, None)
+        if not 0 <= value < math.inf:
+            raise click.BadParameter(f"{name} must be 0 or more")
+        thresholds = thresholds._replace(**{field: value})
+    return thresholds
+
+
+threshold_option = click.option(
+    "--threshold", "thresholds", multiple=True, metavar="NAME=VALUE", callback=_thresholds,
+    help="Change when a slide needs review: the fewest white cells that pass, or the most of "
+    f"another kind per 100 white cells.  [defaults: {_DEFAULTS}]",
+)  # fmt: skip
+
+labels_option = click.option(
+    "--labels", is_flag=True, help="Use the database's own classes alone, and no model."
+)
+
+
+def chosen_model(path: str | None, labels: bool) -> "Model | None":
+    if labels and path:
+        raise click.UsageError("-l does not apply with --labels")
+    from cellmorph_cli.storage.model import load_model
+
+    return None if labels else load_model(path)
+
+
+def source(path: str | None, labels: bool) -> str:
+    """Who counted, in words."""
+    if labels:
+        return "the database's labels"
+    return "the built-in model" if path in (None, "builtin") else f"the model {path}"

@@ -1,0 +1,1 @@
+"""Descriptors that give a set of local vectors."""

@@ -1,0 +1,1 @@
+"""Histograms of texture codes, for HEp-2 cells."""

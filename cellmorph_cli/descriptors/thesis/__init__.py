@@ -1,0 +1,1 @@
+"""The MPEG-7-style descriptors of the thesis."""

@@ -1,0 +1,1 @@
+"""The steps of a recipe that cut, clean or vary a patch."""

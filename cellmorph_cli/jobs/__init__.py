@@ -1,0 +1,1 @@
+"""Whole pieces of work: extraction runs, training, prediction and detection."""

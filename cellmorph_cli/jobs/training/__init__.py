@@ -1,0 +1,1 @@
+"""From labelled features to a model, and to an estimate of its error."""

@@ -1,0 +1,1 @@
+"""Teaching a fitted model a laboratory's own cells."""

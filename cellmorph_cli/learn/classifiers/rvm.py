@@ -1,0 +1,147 @@
+"""The relevance vector machine (Tipping 2001). Fitting needs Numba; scoring needs NumPy alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.svm import multiclass
+from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.validation.folds import even_draw
+
+ROWS_AT_ONCE = 2048
+LARGEST_DESIGN = 2**25  # kernel values of one two-class machine: 128 MB
+FEWEST_CANDIDATES = 128
+MOST_DIRECTIONS = 512  # of the shared vectors' span, in which the machines are refitted
+
+
+@dataclass(frozen=True)
+class Rvm:
+    """One sparse Bayesian machine for each contest between classes.
+
+    A prediction pays for every machine's vectors, so each machine is then refitted on all of
+    them. With `toll` and `sharing` at 0, the machines are exactly Tipping's.
+    """
+
+    kernel: Kernel = field(default_factory=Kernel)
+    multiclass: str = "ovo"
+    candidates: int = 2000  # cells that one machine may choose its vectors from; it fits them all
+    toll: float = 0.5  # the log evidence that a vector must bring
+    sharing: float = 500.0  # the prior variance of the log odds in the refit; 0 for no refit
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.multiclass not in multiclass.SCHEMES:
+            raise CellmorphError(f"multiclass is one of {', '.join(multiclass.SCHEMES)}")
+        if self.candidates < 2:
+            raise CellmorphError(f"candidates must be at least 2, not {self.candidates}")
+        if not (0 <= self.toll <= 1e6 and (self.sharing == 0 or 1e-6 <= self.sharing <= 1e6)):
+            raise CellmorphError("toll is from 0 to 1e6; sharing is 0, or from 1e-6 to 1e6")
+
+    def fit(self, examples: Examples) -> "RvmClassifier":
+        # One order for all machines, so that they tend to choose from the same cells.
+        order = even_draw(examples, self.seed)
+        x, counts = matrix(examples.blocks)[order], examples.weights[order]
+        classes, labels = np.unique(examples.labels[order], return_inverse=True)
+        # By class, as for the SVM: the width's sample could fall in step with `order`'s rounds.
+        kernel = self.kernel.fitted(x[np.argsort(labels, kind="stable")])
+        contests = multiclass.contests(self.multiclass, len(classes))
+        sides = [multiclass.signs(pair, len(classes)).astype(np.int8)[labels] for pair in contests]
+        used, weights = self._choose(kernel, x, sides, counts)
+        if self.sharing and contests:
+            # The first rows are one of each class. A class too small to earn a vector is given one.
+            used = np.union1d(used, np.setdiff1d(labels, labels[used]))
+            weights = self._share(kernel, x, x[used], sides, counts)
+        weights = weights.astype(np.float32)
+        return RvmClassifier(classes, kernel, self.multiclass, x[used], weights[1:], weights[0])
+
+    def _choose(
+        self, kernel: Kernel, x: Floats, sides: Sequence[Integers], counts: Floats
+    ) -> tuple[Integers, Floats]:
+        """The rows that any machine finds relevant, and a column a machine: bias, then weights."""
+        from cellmorph_cli.learn.classifiers.sparse_bayes import SparseModel, classify
+
+        def machine(side: Integers) -> SparseModel:
+            rows = np.flatnonzero(side)
+            pool = rows[: min(self.candidates, max(LARGEST_DESIGN // len(rows), FEWEST_CANDIDATES))]
+            model = classify(kernel(x[rows], x[pool]), side[rows] > 0, counts[rows], self.toll)
+            return model._replace(relevant=pool[model.relevant])
+
+        models = parallel_map(machine, sides)
+        used = np.unique(np.concatenate([np.empty(0, int), *(m.relevant for m in models)]))
+        weights = np.zeros((1 + len(used), len(models)))
+        for place, model in enumerate(models):
+            weights[0, place] = model.bias
+            weights[1 + np.searchsorted(used, model.relevant), place] = model.weights
+        return used, weights
+
+    def _share(
+        self, kernel: Kernel, x: Floats, vectors: Floats, sides: Sequence[Integers], counts: Floats
+    ) -> Floats:
+        """Refit under the prior w ~ N(0, sharing · K⁻¹), for K the kernel among the vectors.
+
+        That prior favours smooth functions, as the SVM's margin does.
+        """
+        from cellmorph_cli.learn.classifiers.sparse_bayes import (
+            BIAS_VARIANCE,
+            posterior_mode,
+            with_constant,
+        )
+
+        values, axes = np.linalg.eigh(kernel(vectors, vectors).astype(float))
+        values = abs(values)  # the perceptron kernel has negative ones
+        kept = np.argsort(-values)[:MOST_DIRECTIONS]
+        kept = kept[values[kept] > 1e-6 * values.max()]
+        whiten = (axes[:, kept] / np.sqrt(values[kept] * values.mean())).astype(np.float32)
+        parts = slices(len(x), ROWS_AT_ONCE)
+        z = np.concatenate(parallel_map(lambda rows: kernel(x[rows], vectors) @ whiten, parts))
+        variances = np.append(BIAS_VARIANCE, np.full(len(kept), self.sharing))
+
+        def machine(side: Integers) -> Floats:
+            rows, start = np.flatnonzero(side), np.zeros(len(variances))
+            basis = with_constant(z[rows])
+            weights, _ = posterior_mode(basis, side[rows] > 0, counts[rows], variances, start)
+            return np.append(weights[0], whiten @ weights[1:])
+
+        return np.column_stack(parallel_map(machine, sides))
+
+
+@dataclass(frozen=True, eq=False)
+class RvmClassifier:
+    classes: Integers
+    kernel: Kernel
+    multiclass: str
+    relevance_vectors: Floats
+    weights: Floats  # vector × contest
+    biases: Floats
+
+    def __str__(self) -> str:
+        return f"{self.kernel}, {len(self.relevance_vectors)} relevance vectors"
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "kernel": self.kernel.name,
+            "parameter": self.kernel.parameter,
+            "relevance_vectors": len(self.relevance_vectors),
+        }
+
+    def scores(self, blocks: Blocks) -> Floats:
+        x = matrix(blocks)
+        if len(self.classes) == 1:
+            return np.zeros((len(x), 1), np.float32)
+        parts = slices(len(x), ROWS_AT_ONCE)
+        return np.concatenate(parallel_map(lambda rows: self._scores(x[rows]), parts))
+
+    def _scores(self, x: Floats) -> Floats:
+        odds = self.kernel(x, self.relevance_vectors) @ self.weights + self.biases
+        if self.multiclass == "ovr":
+            return odds
+        count = len(self.classes)
+        one, other = np.transpose(multiclass.contests(self.multiclass, count))
+        margins = np.zeros((len(x), count, count), np.float32)
+        margins[:, one, other], margins[:, other, one] = odds, -odds
+        return multiclass.class_scores(self.multiclass, margins)

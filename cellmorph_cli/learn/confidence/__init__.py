@@ -1,0 +1,1 @@
+"""How sure a guess is, and when a model abstains."""

@@ -1,0 +1,86 @@
+"""How unlike the training cells of its guessed class a cell is.
+
+The distance is the root mean square of its features' standard scores in that class, over the
+distance that is usual there, so that a class of varied cells does not widen a uniform one's bounds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.wrappers.scaling import Scaling
+
+WIDEST = 20.0  # standard deviations; it takes more than one wild feature to make a cell novel
+USUAL_SHARE, FAMILIAR_SHARE = 0.9, 0.992
+BOUNDS = 1.2, 1.7  # of the limit over the usual distance; few cells give a wild quantile
+FEW = 15  # cells; a class with so many leans on the others for half of what it knows
+# A blank lacks all texture. A class of varied cells can have a limit so wide that it still fits,
+# so a cell is also novel if this share of its features, and this many, lie so many deviations out.
+FAR_SHARE, FAR_COUNT, FAR = 0.085, 30, 4.0
+POOLED = 0.25  # the least share of a class's variance that is taken from all the classes
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    scaling: Scaling
+    centres: Floats  # classes × features
+    spreads: Floats
+    limits: Floats  # of each class's distance
+
+    @classmethod
+    def fit(cls, examples: Examples) -> "Novelty":
+        """The limits are set by measuring each half of the cells against the other half."""
+        x, weights = matrix(examples.blocks), examples.weights
+        scaling = Scaling.fit(x, "standard")
+        x, labels = scaling(x), np.unique(examples.labels, return_inverse=True)[1]
+        members = (labels == np.arange(labels.max() + 1)[:, None]) * weights.astype(np.float32)
+
+        _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
+        odd = np.argsort(np.argsort(labels[firsts], kind="stable"))[cells] % 2 == 1
+        distances = np.ones(len(x))
+        for half in (odd, ~odd):
+            centres, spreads = _profiles(x, members * ~half)
+            tested = half & np.isin(labels, labels[~half])
+            scores = _standard_scores(x[tested], centres, spreads, labels[tested])
+            distances[tested] = _distances(scores)
+
+        counts = np.bincount(labels[firsts], minlength=len(members))
+        own = np.array([_quantile(distances, member, USUAL_SHARE) for member in members])
+        pooled = max(_quantile(distances, weights, USUAL_SHARE), 1.0)
+        usual = (counts * own + FEW * pooled) / (counts + FEW)
+        limit = np.clip(_quantile(distances / usual[labels], weights, FAMILIAR_SHARE), *BOUNDS)
+        limits = limit * usual * (1 + 0.3 * FEW / (FEW + counts))
+        return cls(scaling, *_profiles(x, members), limits)
+
+    def familiar(self, blocks: Blocks, guesses: Integers) -> Flags:
+        """`guesses` count along the classes."""
+        scores = _standard_scores(self.scaling(matrix(blocks)), self.centres, self.spreads, guesses)
+        far = np.count_nonzero(abs(scores) > FAR, axis=1)
+        few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)
+        return few_far & (_distances(scores) <= self.limits[guesses])
+
+
+def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:
+    """Each class's means and deviations, from its row of weights."""
+    counts = np.count_nonzero(members, axis=1)[:, None]
+    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1e-30)
+    centres = shares @ x
+    variances = (shares @ np.square(x) - np.square(centres)).clip(0)
+    # Three imagined rows with the whole set's variance, which is 1, keep the spreads above 0.
+    pooled = ((counts * variances).sum(axis=0) + 3) / (counts.sum() + 3)
+    leaning = np.maximum(FEW / (FEW + counts), POOLED)
+    return centres, np.sqrt(variances + leaning * (pooled - variances)).astype(np.float32)
+
+
+def _standard_scores(x: Floats, centres: Floats, spreads: Floats, classes: Integers) -> Floats:
+    return ((x - centres[classes]) / spreads[classes]).clip(-WIDEST, WIDEST)
+
+
+def _distances(scores: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / max(scores.shape[1], 1))
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,1 @@
+"""The support vector machine: kernels, their cache, the solvers and tuning."""

@@ -1,0 +1,63 @@
+"""Kernel values between training cells, computed on demand and kept in bounded memory."""
+
+import numpy as np
+
+from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.svm.kernels import Kernel
+
+ROWS_AT_ONCE = 512
+FEW_CELLS = 1500  # up to here the whole kernel costs less than the rounds that would spare some
+
+
+class KernelCache:
+    """Holds pieces of kernel rows: one cell against all the cells of one class.
+
+    Every class pair that needs a piece shares it, and so does every value of C. The pieces that
+    are missing for a class come from one matrix product. A full cache is emptied.
+    """
+
+    def __init__(self, kernel: Kernel, x: Floats, starts: Integers, megabytes: float) -> None:
+        """`x` is sorted by class, and class c has the rows from starts[c] to starts[c + 1]."""
+        self.kernel, self.x, self.starts = kernel, x, starts
+        self.sizes = np.diff(starts)
+        # The floor is what the smallest working set needs.
+        self.capacity = max(int(megabytes * 2**18), 16 * len(x))
+        self.values = np.empty(min(self.capacity, len(x) ** 2), np.float32)
+        self.offsets = np.full((len(self.sizes), len(x)), -1)  # class × cell, into `values`
+        self.used = 0
+        if len(x) <= FEW_CELLS and len(x) ** 2 <= self.capacity:
+            self._fill()
+
+    def fetch(self, wanted: Flags) -> None:
+        """Make sure of the pieces marked in `wanted` (class × cell), which must fit together."""
+        missing = wanted & (self.offsets < 0)
+        if self.used + np.count_nonzero(missing, axis=1) @ self.sizes > len(self.values):
+            self.offsets.fill(-1)
+            self.used, missing = 0, wanted
+        pieces = []
+        for against, size in enumerate(self.sizes.tolist()):
+            absent = np.flatnonzero(missing[against])
+            for part in slices(len(absent), ROWS_AT_ONCE):
+                cells = absent[part]
+                end = self.used + len(cells) * size
+                self.offsets[against, cells] = np.arange(self.used, end, size)
+                pieces.append((cells, against, self.values[self.used : end].reshape(-1, size)))
+                self.used = end
+        parallel_map(self._compute, sorted(pieces, key=lambda piece: -piece[2].size))
+
+    def _fill(self) -> None:
+        """All of it, from the half below the diagonal."""
+        x, gram = self.x, self.values.reshape(len(self.x), -1)
+
+        def band(rows: slice) -> None:
+            gram[rows, : rows.stop] = values = self.kernel(x[rows], x[: rows.stop])
+            gram[: rows.start, rows] = values[:, : rows.start].T
+
+        parallel_map(band, slices(len(x), 128)[::-1])
+        self.offsets[:] = self.starts[:-1, None] + len(x) * np.arange(len(x))
+        self.used = len(self.values)
+
+    def _compute(self, piece: tuple[Integers, int, Floats]) -> None:
+        cells, against, out = piece
+        self.kernel(self.x[cells], self.x[self.starts[against] : self.starts[against + 1]], out)

@@ -1,0 +1,133 @@
+"""The seven kernels. Each fills a whole block of values K(x_i, y_j) at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cellmorph_cli.arrays import Floats
+from cellmorph_cli.errors import CellmorphError
+
+Pairwise = Callable[[Floats, Floats, Floats], None]
+
+SMALLEST_EXPONENT = -60.0  # below it exp() nears the denormal numbers, which are slow
+
+
+def _products(x: Floats, y: Floats, out: Floats) -> None:
+    np.matmul(x, y.T, out=out)
+
+
+def _squared_distances(x: Floats, y: Floats, out: Floats) -> None:
+    """‖x − y‖² = ‖x‖² − 2 x·y + ‖y‖²."""
+    _products(x, y, out)
+    out *= -2
+    out += np.vecdot(x, x)[:, None]
+    out += np.vecdot(y, y)
+
+
+def _compiled(name: str) -> Pairwise:
+    """A measure that is no matrix product. Numba is loaded only if one is used."""
+
+    def measure(x: Floats, y: Floats, out: Floats) -> None:
+        from cellmorph_cli.learn.svm import distances
+
+        getattr(distances, name)(np.ascontiguousarray(x), np.ascontiguousarray(y), out)
+
+    return measure
+
+
+def _radial(values: Floats, width: float, _: int) -> None:
+    values *= -0.5 / width
+    np.exp(values.clip(SMALLEST_EXPONENT, 0, out=values), out=values)
+
+
+def _power(values: Floats, degree: float, features: int) -> None:
+    values += 1
+    values /= features + 1
+    base = values.clip(-10, 10)  # only cells far outside the training range reach this
+    values[...] = base
+    for _ in range(int(degree) - 1):
+        values *= base
+
+
+def _tanh(values: Floats, offset: float, features: int) -> None:
+    values /= max(features, 1)
+    values += offset
+    np.tanh(values, out=values)
+
+
+class Kind(NamedTuple):
+    formula: str
+    measure: Pairwise
+    transform: Callable[[Floats, float, int], None] | None
+    parameter: str | None  # what -p means
+    default: float | None  # of the parameter; for σ², as a share of the mean distance
+    cost: float  # the default C
+    scaling: str = "midrange"
+
+
+WIDTH, DEGREE, OFFSET = "σ²", "degree", "p"
+LARGEST_DEGREE = 20
+
+# In the order of `train -k`, from 1. n is the number of features that vary.
+KINDS = {
+    "linear": Kind("x·y", _products, None, None, None, 0.5),
+    "polynomial": Kind("((x·y + 1) / (n + 1))^degree", _products, _power, DEGREE, 3, 50),
+    "gaussian": Kind("exp(−‖x−y‖² / 2σ²)", _squared_distances, _radial, WIDTH, 1, 20),
+    "laplacian": Kind("exp(−‖x−y‖₁ / 2σ²)", _compiled("manhattan"), _radial, WIDTH, 1, 20),
+    "perceptron": Kind("tanh(x·y / n + p)", _products, _tanh, OFFSET, -1, 200),
+    "chi-squared": Kind(
+        "exp(−Σ (x−y)²/(x+y) / 2σ²)", _compiled("chi_squared"), _radial, WIDTH, 1, 20, "unit"
+    ),
+    "intersection": Kind("Σ min(x, y)", _compiled("intersection"), None, None, None, 0.5, "unit"),
+}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str = "gaussian"
+    parameter: float | None = None  # None: the default, which `fitted` fills in
+
+    def __post_init__(self) -> None:
+        if self.name not in KINDS:
+            raise CellmorphError(f"the kernel is one of {', '.join(KINDS)}, not '{self.name}'")
+        meaning, value = self.kind.parameter, self.parameter
+        if value is None:
+            return
+        if meaning is None:
+            raise CellmorphError(f"the {self.name} kernel has no parameter")
+        if not abs(value) < 1e30 or (meaning == WIDTH and value < 1e-30):
+            raise CellmorphError(f"the {self.name} kernel's {meaning} cannot be {value:g}")
+        if meaning == DEGREE and value not in range(1, LARGEST_DEGREE + 1):
+            raise CellmorphError(f"the degree is a whole number from 1 to {LARGEST_DEGREE}")
+
+    def __str__(self) -> str:
+        setting = "" if self.parameter is None else f", {self.kind.parameter} {self.parameter:.4g}"
+        return f"{self.name} kernel{setting}"
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.name]
+
+    def fitted(self, x: Floats) -> "Kernel":
+        """With its parameter settled. A width follows the mean distance between rows of `x`."""
+        default = self.kind.default
+        if self.parameter is not None or default is None:
+            return self
+        if self.kind.parameter == WIDTH:
+            sample = x[:: -(-len(x) // 256)]
+            distances = np.empty((len(sample), len(sample)), np.float32)
+            self.kind.measure(sample, sample, distances)
+            default *= max(float(distances.mean()), 1e-6)
+        return replace(self, parameter=default)
+
+    def __call__(self, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
+        """len(x) × len(y) values, from and in float32."""
+        if out is None:
+            out = np.empty((len(x), len(y)), np.float32)
+        self.kind.measure(x, y, out)
+        if self.kind.transform is not None:
+            assert self.parameter is not None, "call fitted() first"
+            self.kind.transform(out, self.parameter, x.shape[1])
+        return out

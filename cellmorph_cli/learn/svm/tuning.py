@@ -1,0 +1,74 @@
+"""Choose an SVM's cost and kernel parameter by an inner cross-validation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellmorph_cli.arrays import Floats
+from cellmorph_cli.learn.examples import Classifier, Examples, matrix
+from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.svm.kernels import DEGREE, OFFSET, WIDTH, Kernel
+from cellmorph_cli.learn.svm.svm import ROWS_AT_ONCE, Svm
+from cellmorph_cli.learn.validation.cross_validation import (
+    MOST_ROWS_SIDE_BY_SIDE,
+    cross_validate,
+    inner_tests,
+)
+from cellmorph_cli.learn.wrappers.scaling import Scaled, Scaling
+
+# Costs and widths are multiples of the defaults. Among equals the setting nearest to them wins.
+COSTS = (1 / 16, 1 / 4, 1, 4, 16)
+PARAMETERS = {WIDTH: (1, 1 / 3, 3, 1 / 12), DEGREE: (3, 2, 4, 5, 6), OFFSET: (-1, -0.5, -2, 0)}
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A scaled SVM. A cost or parameter that `svm` already states is kept."""
+
+    svm: Svm
+    scaling: str = "midrange"
+    tuning_folds: int = 3
+    seed: int = 0
+
+    def fit(self, examples: Examples) -> Classifier:
+        costs = self.costs()
+        tests = inner_tests(examples, self.tuning_folds, self.seed)
+        x = matrix(examples.blocks)
+        kernels = self.kernels(Scaling.fit(x, self.scaling)(x))
+        errors = sum(cross_validate(self._errors, examples, tests), np.zeros((1, len(costs))))
+        distance = abs(np.log(np.divide(costs, self.svm.kernel.kind.cost)))
+        kernel, cost = min(
+            np.ndindex(errors.shape), key=lambda at: (errors[at], at[0], distance[at[1]])
+        )
+        best = replace(self.svm, kernel=kernels[kernel], cost=costs[cost])
+        return Scaled(best, self.scaling).fit(examples)
+
+    def costs(self) -> list[float]:
+        default = self.svm.kernel.kind.cost
+        return [self.svm.cost] if self.svm.cost else [default * factor for factor in COSTS]
+
+    def kernels(self, scaled: Floats) -> list[Kernel]:
+        kernel, meaning = self.svm.kernel, self.svm.kernel.kind.parameter
+        if meaning is None or kernel.parameter is not None:
+            return [kernel]
+        unit = (kernel.fitted(scaled).parameter or 1) if meaning == WIDTH else 1
+        return [replace(kernel, parameter=unit * value) for value in PARAMETERS[meaning]]
+
+    def _errors(self, training: Examples, test: Examples) -> Floats:
+        """Kernels × costs: the weight of the test cells that each setting gets wrong."""
+        x = matrix(training.blocks)
+        scaling = Scaling.fit(x, self.scaling)
+        x, unseen = scaling(x), scaling(matrix(test.blocks))
+
+        def along_costs(kernel: Kernel) -> Floats:
+            svm = replace(self.svm, kernel=kernel)
+            path = svm.fit_costs(training.with_blocks({"scaled": x}), self.costs())
+            errors = np.zeros(len(path))
+            for rows in slices(len(test), ROWS_AT_ONCE):
+                gram = path[0].kernel(unseen[rows], path[0].support_vectors)
+                guesses = [fit.classes[fit.scores_from(gram).argmax(axis=1)] for fit in path]
+                errors += (guesses != test.labels[rows]) @ test.weights[rows]
+            return errors
+
+        run = map if len(x) > MOST_ROWS_SIDE_BY_SIDE else parallel_map
+        return np.array(list(run(along_costs, self.kernels(x))))

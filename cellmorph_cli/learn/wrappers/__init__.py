@@ -1,0 +1,1 @@
+"""Learners that fit something of their own around another learner."""

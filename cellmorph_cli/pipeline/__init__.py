@@ -1,1 +1,0 @@
-"""Cells to features to predictions: recipes, batch runs, feature files and models."""

@@ -1,0 +1,1 @@
+"""One preset a file: a recipe, and how its features are learned from."""

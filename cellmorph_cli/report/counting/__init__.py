@@ -1,0 +1,1 @@
+"""The differential count of each slide, and when a slide needs review."""

@@ -1,0 +1,32 @@
+"""The rows that `predict` and `train --predictions` write."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from cellmorph_cli.report.text import tab_separated
+
+if TYPE_CHECKING:
+    from cellmorph_cli.jobs.prediction import Prediction
+
+COLUMNS = (
+    "image", "id", "class", "name", "guess", "confidence", "label", "slide", "patient", "box",
+)  # fmt: skip
+
+
+def prediction_lines(
+    predictions: Iterable["Prediction"], as_json: bool, merge: Mapping[int, int] | None = None
+) -> Iterator[str]:
+    """`merge` is the model's class mapping, so that `label` can be compared with `guess`."""
+    for cell, verdict, name, guess, confidence in predictions:
+        label = (
+            merge.get(cell.label, cell.label) if merge and cell.label is not None else cell.label
+        )
+        row = cell.image, cell.id, verdict, name, guess, round(confidence, 4), label
+        values = *row, cell.slide, cell.patient, cell.box
+        line = (
+            json.dumps(dict(zip(COLUMNS, values, strict=True)))
+            if as_json
+            else tab_separated(values)
+        )
+        yield line + "\n"

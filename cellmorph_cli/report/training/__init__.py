@@ -1,0 +1,1 @@
+"""What `train` shows: its summary and its page."""

@@ -1,0 +1,1 @@
+"""Segmentation without the network: Otsu's thresholds, the RVM and the ELM."""

@@ -1,0 +1,99 @@
+"""libSVM's sparse text format: `label index:value index:value …`, one cell a line."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from cellmorph_cli.arrays import Array, Floats
+from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.classes import whole_number
+from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.examples import Blocks
+from cellmorph_cli.recipes.recipe import BlockLayout, Layout
+
+LARGEST_INDEX = 100_000
+MOST_VALUES = 10**9  # lines × the largest index; features are held dense
+
+_PAIRS = re.compile(r"(?:\s+[0-9]+:[^\s:_]+)*+\s*")
+
+
+def format_lines(labels: Sequence[int], x: Floats) -> Iterator[str]:
+    """Zeros are left out. Nine digits give back the same float32."""
+    patterns = np.array([f" {index}:%.9g" for index in range(1, x.shape[1] + 1)], object)
+    for label, row in zip(labels, x, strict=True):
+        stated = row.nonzero()[0]
+        yield f"{label}{''.join(patterns[stated].tolist()) % tuple(row[stated].tolist())}\n"
+
+
+def numbered_layout(width: int) -> Layout:
+    return (BlockLayout("libsvm", [str(index) for index in range(1, width + 1)]),)
+
+
+class LibsvmText:
+    """Reads like a feature file. A cell's id is its line's number, and its content the values."""
+
+    recipe = None
+
+    def __init__(self, path: str, file: BinaryIO) -> None:
+        self.path = path
+        self.cells: list[Cell] = []
+        self._rows: dict[str, tuple[Array, Array]] = {}
+        width = 1
+        text = io.TextIOWrapper(file, "utf-8-sig", errors="replace")
+        for number, line in enumerate(text, 1):
+            if not (line := line.partition("#")[0].strip()):
+                continue
+            try:
+                label, indices, values = _parse(line)
+            except ValueError as error:
+                kind = "" if self.cells else "neither a feature file nor libSVM text: "
+                raise CellmorphError(f"{path}, line {number}: {kind}{error}") from None
+            width = max(width, int(indices.max(initial=0)))
+            if width * len(self.cells) > MOST_VALUES:
+                raise CellmorphError(f"{path}: more than the limit of {MOST_VALUES:,} values")
+            indices, values = indices[values != 0], values[values != 0]
+            content = hashlib.sha256(indices.tobytes() + values.tobytes()).hexdigest()[:32]
+            self.cells.append(Cell(path, None, number, label, str(label), content=content))
+            self._rows[content] = indices - 1, values
+        if not self.cells:
+            raise CellmorphError(f"{path}: the file holds no cells")
+        self.layout = numbered_layout(width)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
+        """As wide as `layout`. Features beyond it were 0 in every training cell."""
+        name, columns, _ = self.layout[0]
+        x = np.zeros((len(cells), len(columns)), np.float32)
+        for row, cell in zip(x, cells, strict=True):
+            indices, values = self._rows[cell.content]
+            inside = np.searchsorted(indices, len(columns))
+            row[indices[:inside]] = values[:inside]
+        return {name: x}
+
+
+def _parse(line: str) -> tuple[int, Array, Array]:
+    first = line.split(maxsplit=1)[0]
+    label, rest = whole_number(first), line[len(first) :]
+    if "\0" in line or "\ufffd" in line:
+        raise ValueError("this is not text in UTF-8")
+    if label is None or abs(label) >= 2**31:
+        raise ValueError(f"the label {first[:20]!r} is not a whole number of up to 9 digits")
+    if not _PAIRS.fullmatch(rest):
+        raise ValueError("expected index:value pairs after the label")
+    indices, values = np.array(rest.replace(":", " ").split(), float).reshape(-1, 2).T
+    if len(indices) and not 1 <= indices.min() <= indices.max() <= LARGEST_INDEX:
+        raise ValueError(f"an index is outside the limits, 1 to {LARGEST_INDEX:,}")
+    if (np.diff(indices) <= 0).any():
+        raise ValueError("the indices do not ascend")
+    if not (abs(values) < 1e38).all():
+        raise ValueError("a value is not a finite number below 1e38")
+    return label, indices.astype(np.int32), values.astype(np.float32)

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 from scipy import ndimage
 
@@ -17,7 +16,6 @@ from cellmorph_cli.imaging.window import Window, resample
 from cellmorph_cli.segmentation import network
 from cellmorph_cli.segmentation.agreement import Agreement, agreement, compare, mean_agreement
 from cellmorph_cli.segmentation.classical import otsu
-from cellmorph_cli.segmentation.convolution import Layer, convolve
 from cellmorph_cli.segmentation.leukocyte import cut, image_mask, segment
 
 RESOLUTION = 0.1
@@ -53,40 +51,11 @@ def dice(mask, truth):
     return min(scores["nucleus"].dice, scores["cell"].dice)
 
 
-@pytest.mark.parametrize(("size", "stride"), [(1, 1), (3, 1), (3, 2), (4, 2)])
-def test_convolution_matches_its_definition(size, stride):
-    rng = np.random.default_rng(size)
-    x = np.pad(rng.normal(size=(6, 10, 5)), ((1, 1), (1, 1), (0, 0))).astype(np.float32)
-    kernel, bias = rng.normal(size=(size, size, 5, 20)), rng.normal(size=20)
-    expected = np.zeros((6 // stride + 2, 10 // stride + 2, 32))
-    for i, j in np.ndindex(6 // stride, 10 // stride):
-        window = x[i * stride + (size == 1) :, j * stride + (size == 1) :][:size, :size]
-        expected[i + 1, j + 1, :20] = np.maximum(np.tensordot(window, kernel, 3) + bias, 0)
-    assert convolve(x, *Layer.pack(kernel, bias), stride, 0.0) == pytest.approx(expected, abs=1e-4)
-
-
-def test_the_network_matches_plain_array_code():
-    weights = {name: array.astype(float) for name, array in np.load(network.WEIGHTS).items()}
-
-    def layer(name, x, stride=1, floor=0):
-        size = len(weights[name])
-        x = np.pad(x, ((1, 1), (1, 1), (0, 0))) if size > 1 else x
-        windows = sliding_window_view(x, (size, size), (0, 1))[::stride, ::stride]
-        sums = np.einsum("yxcij,ijco->yxo", windows, weights[name]) + weights[f"{name}_bias"]
-        return np.maximum(sums, floor)
-
-    rgb = np.float32(smear((110, 140))[0].resize((30, 30)))  # upright as it is
-    x, skips = np.pad(1 - rgb / GLASS, ((0, 2), (0, 2), (0, 0)), "symmetric"), []
-    for level in range(4):
-        skips.append(x := layer(f"encode{level}", layer(f"down{level}", x, 2)))
-    for level in (2, 1, 0):
-        doubled = layer(f"up{level}", x, floor=-np.inf).repeat(2, 0).repeat(2, 1)
-        x = layer(f"decode{level}", skips[level] + doubled)
-    head = layer("head", x, floor=-np.inf).reshape(16, 16, 6, 2, 2)
-    planes = head.transpose(2, 0, 3, 1, 4).reshape(6, 32, 32)[:, :30, :30]
-    evidence = network.classify(rgb, np.float32(GLASS))
-    assert evidence.nucleus == pytest.approx(planes[3] - planes[2], abs=1e-3)
-    assert evidence.core == pytest.approx(planes[4], abs=1e-3)
+def test_the_network_gives_the_values_that_stored_models_were_trained_on():
+    rgb = np.random.default_rng(0).uniform(60, 250, (30, 41, 3)).astype(np.float32)
+    planes = np.array(network.classify(rgb, np.float32(GLASS)))
+    assert planes[:, 3, 37] == pytest.approx([0.482, -3.057, -1.378, -0.794, -0.041], abs=2e-3)
+    assert planes[:, 22, 8] == pytest.approx([3.051, -3.099, 2.487, -4.281, -0.274], abs=2e-3)
 
 
 @pytest.mark.parametrize("prominence", [0, 0.02, 0.05, 9])

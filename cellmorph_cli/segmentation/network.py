@@ -1,22 +1,19 @@
 """A small convolutional pixel classifier: a U-Net (Ronneberger et al. 2015) of four levels.
 
-training/segmentation/fit.py makes its weights. It was trained at 0.17 to 1.2 µm per pixel.
+training/segmentation/fit.py defines and trains it. It was trained at 0.17 to 1.2 µm per pixel.
 """
 
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cellmorph_cli.arrays import Floats
+from cellmorph_cli.imaging.networks import session
 from cellmorph_cli.jit import jit
-from cellmorph_cli.segmentation.convolution import Layer, add_doubled, convolve
 
-WEIGHTS = Path(__file__).with_name("network.npz")
-LEVELS = 4
-GRAIN = 2**LEVELS  # pictures are padded to multiples of this
-OUTPUTS = 6  # glass, red cell, cytoplasm, nucleus, core, log resolution
+WEIGHTS = Path(__file__).with_name("network.onnx")
+GRAIN = 16  # pictures are padded to multiples of this
 
 
 class Evidence(NamedTuple):
@@ -27,25 +24,6 @@ class Evidence(NamedTuple):
     core: Floats  # deep inside a cell; the cores of touching cells lie apart
     red: Floats  # a red cell, against all else
     log_resolution: Floats  # of µm per pixel, from the size of the red cells nearby
-
-
-@cache
-def _layers() -> dict[str, Layer]:
-    with np.load(WEIGHTS) as stored:
-        names = [name for name in stored.files if not name.endswith("_bias")]
-        return {name: Layer.pack(stored[name], stored[f"{name}_bias"]) for name in names}
-
-
-def _forward(x: Floats) -> Floats:
-    layers, skips = _layers(), []
-    for level in range(LEVELS):
-        x = convolve(x, *layers[f"down{level}"], 2, 0.0)
-        x = convolve(x, *layers[f"encode{level}"], 1, 0.0)
-        skips.append(x)
-    for level in reversed(range(LEVELS - 1)):
-        add_doubled(skips[level], convolve(x, *layers[f"up{level}"], 1, -np.inf))
-        x = convolve(skips[level], *layers[f"decode{level}"], 1, 0.0)
-    return convolve(x, *layers["head"], 1, -np.inf)
 
 
 def _upright(green: Floats) -> tuple[int, int, bool]:
@@ -60,36 +38,26 @@ def _upright(green: Floats) -> tuple[int, int, bool]:
 
 @jit
 def _absorbed(rgb: Floats, white: Floats) -> Floats:
-    """1 − light / white, mirrored out to a multiple of GRAIN, in a frame of zeros."""
+    """1 − light / white, as three planes, mirrored out to a multiple of GRAIN."""
     height, width, _ = rgb.shape
-    x = np.zeros((height + -height % GRAIN + 2, width + -width % GRAIN + 2, 3), np.float32)
-    for row in range(len(x) - 2):
-        for column in range(x.shape[1] - 2):
+    x = np.empty((3, height + -height % GRAIN, width + -width % GRAIN), np.float32)
+    for row in range(x.shape[1]):
+        for column in range(x.shape[2]):
             i = max(min(row, 2 * height - 1 - row), 0)
             j = max(min(column, 2 * width - 1 - column), 0)
             for c in range(3):
-                x[row + 1, column + 1, c] = max(1 - rgb[i, j, c] / white[c], -0.25)
+                x[c, row, column] = max(1 - rgb[i, j, c] / white[c], -0.25)
     return x
-
-
-@jit
-def _unfold(head: Floats, planes: Floats) -> None:
-    """Each pixel of the last layer holds 2 × 2 pixels of every plane."""
-    for plane in range(OUTPUTS):
-        for row in range(planes.shape[1]):
-            for column in range(planes.shape[2]):
-                channel = 4 * plane + 2 * (row & 1) + (column & 1)
-                planes[plane, row, column] = head[1 + (row >> 1), 1 + (column >> 1), channel]
 
 
 def classify(rgb: Floats, white: Floats) -> Evidence:
     """What each pixel shows, given the colour of the background."""
     down, across, transposed = _upright(rgb[..., 1])
-    planes = np.empty((OUTPUTS, *rgb.shape[:2]), np.float32)
-    _unfold(
-        _forward(_absorbed(rgb[::down, ::across].swapaxes(0, int(transposed)), white)),
-        planes[:, ::down, ::across].swapaxes(1, 1 + transposed),
-    )
+    upright = rgb[::down, ::across].swapaxes(0, int(transposed))
+    [[padded]] = session(WEIGHTS).run(None, {"absorbed": _absorbed(upright, white)[None]})
+    turned = padded[:, : upright.shape[0], : upright.shape[1]]
+    # glass, red cell, cytoplasm, nucleus, core, log resolution
+    planes = np.ascontiguousarray(turned.swapaxes(1, 1 + transposed)[:, ::down, ::across])
     glass, red, cytoplasm, nucleus = np.exp(np.clip(planes[:4], -40, 40))
     cell = cytoplasm + nucleus
     return Evidence(

@@ -1,4 +1,4 @@
-"""Rebuild cellmorph_cli/segmentation/network.npz from pbc/train and munich. Needs PyTorch.
+"""Rebuild cellmorph_cli/segmentation/network.onnx from pbc/train and munich. Needs PyTorch.
 
 python training/segmentation/fit.py [--steps N] [-o FILE]
 """
@@ -6,6 +6,7 @@ python training/segmentation/fit.py [--steps N] [-o FILE]
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 
 import click
@@ -49,7 +50,7 @@ def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Seque
 
 
 class Network(nn.Module):
-    """The twin of cellmorph_cli.segmentation.network.classify."""
+    """A U-Net. The sides of its pictures are multiples of 16."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,8 +64,8 @@ class Network(nn.Module):
                 self.layers[f"decode{level - 1}"] = layer(before, before)
         self.head = nn.Conv2d(WIDTHS[0], 4 * OUTPUTS, 1)
 
-    def forward(self, light: torch.Tensor) -> torch.Tensor:
-        x, skips = ((1 - light) @ OPPONENT.T).permute(0, 3, 1, 2), []
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        skips = []
         for level in range(len(WIDTHS)):
             x = self.layers[f"down{level}"](x).relu_()
             x = self.layers[f"encode{level}"](x).relu_()
@@ -74,18 +75,22 @@ class Network(nn.Module):
             x = self.layers[f"decode{level}"](x).relu_()
         return functional.pixel_shuffle(self.head(x), 2).contiguous()
 
-    @torch.no_grad()
-    def export(self, path: Path) -> None:
-        """Kernels as row × column × input × output, with the normalisations folded in."""
-        arrays = {}
-        for name, (convolution, norm) in self.layers.items():
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-            kernel = convolution.weight.permute(2, 3, 1, 0) * gain
-            arrays[name] = OPPONENT.T @ kernel if name == "down0" else kernel
-            arrays[f"{name}_bias"] = norm.bias - gain * norm.running_mean
-        arrays["head"] = self.head.weight.permute(2, 3, 1, 0)
-        arrays["head_bias"] = self.head.bias
-        np.savez_compressed(path, **{name: a.detach().half().numpy() for name, a in arrays.items()})
+
+def export(network: Network, path: Path) -> None:
+    """OPPONENT is folded into the first kernel, so the file takes 1 − light as red, green, blue."""
+    network = deepcopy(network).eval().requires_grad_(False)
+    first = network.layers["down0"][0].weight
+    first.copy_(torch.einsum("ocyx,ci->oiyx", first, OPPONENT))
+    torch.onnx.export(
+        network,
+        (torch.zeros(1, 3, 64, 64),),
+        path,
+        input_names=["absorbed"],
+        output_names=["planes"],
+        dynamic_axes={name: {2: "height", 3: "width"} for name in ("absorbed", "planes")},
+        opset_version=17,
+        dynamo=False,
+    )
 
 
 def loss(output: torch.Tensor, labels: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
@@ -126,7 +131,8 @@ def fit(network: Network, stock: Stock, steps: int, seed: int = 0) -> Iterator[f
             for part in zip(*(compose(stock, rng) for _ in range(BATCH)), strict=True)
         )
         network.zero_grad()
-        value = loss(network(light), labels, resolution.log())
+        colours = ((1 - light) @ OPPONENT.T).permute(0, 3, 1, 2)
+        value = loss(network(colours), labels, resolution.log())
         value.backward()
         adam.param_groups[0]["lr"] = 0.008 * rate
         adam.step()
@@ -147,7 +153,7 @@ def main(steps: int, output: Path) -> None:
     for step, value in enumerate(fit(network, gather(), steps)):
         if step % 500 == 0:
             click.echo(f"step {step}: loss {value:.3f}", err=True)
-    network.export(output)
+    export(network, output)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ def parsed(data):
     [
         b"1 1:0.5 2:0 3:-2\n-1 1:0 2:0 3:0\n0 2:1e2",
         b"\xef\xbb\xbf# caf\xe9\r\n\r\n+1 1:.5\t3:-2.0 # one\r\n-1.0\r\n  \r\n0  2:100 \r\n",
+        b"1 0:0.5 2:-2\n-1\n0 1:100",
+        b"1.000000e+00 qid:3 1:0.5 3:-2\n-1e0 qid:3\n0.0e+00 qid:4 2:100",
     ],
 )
 def test_text_as_people_write_it(data):
@@ -35,7 +37,7 @@ def test_text_as_people_write_it(data):
     [
         ("0.5 1:1", "not a whole number"),
         ("1,2 1:1", "not a whole number"),
-        ("1 0:1", "outside the limits"),
+        ("1e999 1:1", "not a whole number"),
         ("1 4000000000:1", "outside the limits"),
         ("1 2:1 2:1", "do not ascend"),
         ("1 1:nan", "not a finite"),
@@ -46,6 +48,17 @@ def test_text_as_people_write_it(data):
 def test_a_bad_line_is_named(line, cause):
     with pytest.raises(CellmorphError, match=rf"a\.libsvm, line 2: .*{cause}"):
         parsed(f"1 1:1\n{line}".encode())
+
+
+def test_a_model_remembers_where_its_indices_began(run):
+    Path("zero").write_text("".join(f"1 0:{n} 1:1\n2 1:9 2:{n}\n" for n in range(1, 7)))
+    Path("one").write_text("".join(f"1 1:{n} 2:1\n2 2:9 3:{n}\n" for n in range(1, 7)))
+    Path("sparse").write_text("2 1:9 2:3\n")
+    for name in ("zero", "one"):
+        run("train", "--data", name, "-o", f"{name}.model")
+    assert run("predict", "-l", "zero.model", "-f", "sparse").stdout.split("\t")[4] == "2"
+    for model, text in (("zero.model", "one"), ("one.model", "zero")):
+        assert "count from" in run("predict", "-l", model, "-f", text, code=1).stderr
 
 
 def test_labels_have_no_blood_meaning(run):

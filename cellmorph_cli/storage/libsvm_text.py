@@ -10,7 +10,6 @@ import numpy as np
 
 from cellmorph_cli.arrays import Array, Floats
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import whole_number
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import BlockLayout, Layout
@@ -18,6 +17,8 @@ from cellmorph_cli.recipes.recipe import BlockLayout, Layout
 LARGEST_INDEX = 100_000
 MOST_VALUES = 10**9  # lines × the largest index; features are held dense
 
+_LABEL = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
+_QUERY = re.compile(r"^\s+qid:-?[0-9]+(?!\S)")  # SVMlight's grouping for ranking
 _PAIRS = re.compile(r"(?:\s+[0-9]+:[^\s:_]+)*+\s*")
 
 
@@ -29,8 +30,9 @@ def format_lines(labels: Sequence[int], x: Floats) -> Iterator[str]:
         yield f"{label}{''.join(patterns[stated].tolist()) % tuple(row[stated].tolist())}\n"
 
 
-def numbered_layout(width: int) -> Layout:
-    return (BlockLayout("libsvm", [str(index) for index in range(1, width + 1)]),)
+def numbered_layout(last: int, first: int = 1) -> Layout:
+    """Each column is named by its index, so a model knows where its text began to count."""
+    return (BlockLayout("libsvm", [str(index) for index in range(first, last + 1)]),)
 
 
 class LibsvmText:
@@ -42,7 +44,7 @@ class LibsvmText:
         self.path = path
         self.cells: list[Cell] = []
         self._rows: dict[str, tuple[Array, Array]] = {}
-        width = 1
+        self._first, self._last = 1, 0  # the lowest and the highest index
         text = io.TextIOWrapper(file, "utf-8-sig", errors="replace")
         for number, line in enumerate(text, 1):
             if not (line := line.partition("#")[0].strip()):
@@ -52,16 +54,17 @@ class LibsvmText:
             except ValueError as error:
                 kind = "" if self.cells else "neither a feature file nor libSVM text: "
                 raise CellmorphError(f"{path}, line {number}: {kind}{error}") from None
-            width = max(width, int(indices.max(initial=0)))
-            if width * len(self.cells) > MOST_VALUES:
+            self._first = int(indices.min(initial=self._first))
+            self._last = int(indices.max(initial=self._last))
+            if self._last * len(self.cells) > MOST_VALUES:
                 raise CellmorphError(f"{path}: more than the limit of {MOST_VALUES:,} values")
             indices, values = indices[values != 0], values[values != 0]
             content = hashlib.sha256(indices.tobytes() + values.tobytes()).hexdigest()[:32]
             self.cells.append(Cell(path, None, number, label, str(label), content=content))
-            self._rows[content] = indices - 1, values
+            self._rows[content] = indices, values
         if not self.cells:
             raise CellmorphError(f"{path}: the file holds no cells")
-        self.layout = numbered_layout(width)
+        self.layout = numbered_layout(max(self._first, self._last), self._first)
 
     def __enter__(self) -> Self:
         return self
@@ -72,28 +75,34 @@ class LibsvmText:
     def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
         """As wide as `layout`. Features beyond it were 0 in every training cell."""
         name, columns, _ = self.layout[0]
+        first, last = int(columns[0]), int(columns[-1])
+        if self._first < first or (self._first > first and self._last == last + 1):
+            raise CellmorphError(
+                f"{self.path}: its indices count from {self._first}, and the model's from {first}; "
+                "write both files in the same way"
+            )
         x = np.zeros((len(cells), len(columns)), np.float32)
         for row, cell in zip(x, cells, strict=True):
             indices, values = self._rows[cell.content]
-            inside = np.searchsorted(indices, len(columns))
-            row[indices[:inside]] = values[:inside]
+            inside = np.searchsorted(indices, last + 1)
+            row[indices[:inside] - first] = values[:inside]
         return {name: x}
 
 
 def _parse(line: str) -> tuple[int, Array, Array]:
     first = line.split(maxsplit=1)[0]
-    label, rest = whole_number(first), line[len(first) :]
+    rest = _QUERY.sub("", line[len(first) :])
     if "\0" in line or "\ufffd" in line:
         raise ValueError("this is not text in UTF-8")
-    if label is None or abs(label) >= 2**31:
+    if not (_LABEL.fullmatch(first) and float(first).is_integer() and abs(float(first)) < 2**31):
         raise ValueError(f"the label {first[:20]!r} is not a whole number of up to 9 digits")
     if not _PAIRS.fullmatch(rest):
         raise ValueError("expected index:value pairs after the label")
     indices, values = np.array(rest.replace(":", " ").split(), float).reshape(-1, 2).T
-    if len(indices) and not 1 <= indices.min() <= indices.max() <= LARGEST_INDEX:
-        raise ValueError(f"an index is outside the limits, 1 to {LARGEST_INDEX:,}")
+    if len(indices) and indices.max() > LARGEST_INDEX:
+        raise ValueError(f"an index is outside the limits, 0 to {LARGEST_INDEX:,}")
     if (np.diff(indices) <= 0).any():
         raise ValueError("the indices do not ascend")
     if not (abs(values) < 1e38).all():
         raise ValueError("a value is not a finite number below 1e38")
-    return label, indices.astype(np.int32), values.astype(np.float32)
+    return int(float(first)), indices.astype(np.int32), values.astype(np.float32)

@@ -54,6 +54,7 @@ def test_every_class_of_the_table_is_counted_once():
         (132, 3, "immature"),
         (103, 3, "immature"),
         (7, 5, "atypical"),
+        (107, 5, "atypical"),
         (1234, 5, "atypical"),
         (102, 5, "erythroblasts"),
         (0, 5, "unidentified"),
@@ -62,7 +63,7 @@ def test_every_class_of_the_table_is_counted_once():
     ],
 )
 def test_each_threshold_is_passed_by_one_cell_more(number, most, reason):
-    scheme = make_scheme({1234: "hairy cell"}, None, Thresholds())
+    scheme = make_scheme({1234: "mott cell"}, None, Thresholds())
     white = next(line.white for line in scheme.lines if line.number == number)
     passed, marked = (
         differential(Counter({1: 100 - white * cells, number: cells}), scheme).review
@@ -101,11 +102,11 @@ def test_other_cells_stay_outside_the_total(run, synthetic, tmp_path):
 
 
 def test_groups_and_own_classes_add_up(run, synthetic, tmp_path):
-    write_slide(tmp_path / "a.xml", synthetic, {1: 3, 30: 2, "Hairy cell": 5})
+    write_slide(tmp_path / "a.xml", synthetic, {1: 3, 30: 2, "Mott cell": 5})
     (slide,) = counted(run, "a.xml", "--labels")
-    hairy = str(parse_class("hairy cell").number)
+    mott = str(parse_class("mott cell").number)
     assert {n: count for n, count in slide["counts"].items() if count} == {
-        "1": 3, "30": 2, hairy: 5,
+        "1": 3, "30": 2, mott: 5,
     }  # fmt: skip
     assert [line["percent"] for line in slide["lines"] if line["class"] == 30] == [50, 20]
 

@@ -48,7 +48,10 @@ def labels(*sources):
         *[("Segmented neutrophils", 1), ("Lymphocyte, variant", 7), ("Lymphocytes", 4), ("31", 31)],
         *[("Blast, no lineage spec", 11), ("Arifact", 21), ("Smudge cells", 24), ("eo", 2)],
         *[("Giant thrombocyte", 25), ("Thrombocyte aggregation", 29), ("ig", 132), ("2.0", 2)],
-        *[("BAND_NEUTROPHIL", 6), (" Hairy  Cell", 1000 + zlib.crc32(b"hairy cell") % 10**9)],
+        *[("BAND_NEUTROPHIL", 6), (" Mott  Cell", 1000 + zlib.crc32(b"mott cell") % 10**9)],
+        *[("Neutrophil (band)", 6), ("seg_neutrophil", 1), ("Lymphocyte (atypical)", 7)],
+        *[("RBCs", 106), ("RedBloodCells", 106), ("nRBC", 102), ("Hairy cells", 107)],
+        *[("lymphoblast", 11), ("Smudge", 24), ("MYO", 11), ("MYB", 9), ("PMO", 103)],
     ],
 )
 def test_class_spellings(text, number):
@@ -161,7 +164,7 @@ def export(put, tmp_path):
     seven, eight = "export/Patient_7/", "export/Patient_8/2021-03-04/"
     put(seven + "Signed slides/Eosinophils/EO_1.jpg", "repeated")
     put(seven + "Signed slides/Monocytes/LY_2.JPG")
-    put(seven + "Signed slides/Hairy cells/HC_3.jpg")
+    put(seven + "Signed slides/Mott cells/HC_3.jpg")
     put(seven + "Signed slides/Monocytes/Thumbs.db")
     put(seven + "Signed slides/Monocytes/._LY_2.JPG")
     put(seven + "Unsigned slides/48213_001.jpg", "repeated")
@@ -175,8 +178,8 @@ def export(put, tmp_path):
     return tmp_path / "export"
 
 
-HAIRY = parse_class("hairy cells").number
-EXPORTED = {"EO_1.jpg": 2, "LY_2.JPG": 5, "HC_3.jpg": HAIRY, "BL_4.jpg": None}
+MOTT = parse_class("mott cells").number
+EXPORTED = {"EO_1.jpg": 2, "LY_2.JPG": 5, "HC_3.jpg": MOTT, "BL_4.jpg": None}
 EXPORTED |= {"MY_1.jpg": 9, "EO_5.jpg": 132}
 
 
@@ -221,11 +224,11 @@ def test_a_group_and_its_member_are_no_conflict(put, tmp_path):
 
 
 def test_other_trees(put, tmp_path):
-    put("a/case-3/blast/1.png"), put("a/case-3/Hairy cells/2.png"), put("a/case-4/3.png")
+    put("a/case-3/blast/1.png"), put("a/case-3/Mott cells/2.png"), put("a/case-4/3.png")
     assert [
         (c.label, Path(c.slide).name, c.patient) for c in read(tmp_path / "a", patient=r"case-(\d)")
     ] == [
-        (HAIRY, "case-3", "3"),
+        (MOTT, "case-3", "3"),
         (11, "case-3", "3"),
         (None, "case-4", "4"),
     ]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ class CellClass(NamedTuple):
     prefixes: tuple[str, ...] = ()  # of CellaVision's file names
     group: int | None = None
     white: bool = True
-    spellings: tuple[str, ...] = ()  # case, punctuation and plurals need no entry
+    spellings: tuple[str, ...] = ()  # case, punctuation, plurals and word order need no entry
+    codes: tuple[str, ...] = ()  # of Munich's blood and marrow sets (Matek et al. 2019, 2021)
 
 
 UNIDENTIFIED = 0
@@ -21,32 +23,81 @@ FIRST_OWN_NUMBER = 1000
 LARGEST_NUMBER = 2**31 - 1  # what LIBSVM can hold
 
 TABLE = (
-    CellClass(UNIDENTIFIED, "unidentified", ("UI",), white=False),
-    CellClass(1, "segmented neutrophil", ("SNE",), 30),
-    CellClass(6, "band neutrophil", ("BNE",), 30),
-    CellClass(2, "eosinophil", ("EO",)),
-    CellClass(3, "basophil", ("BA",)),
-    CellClass(4, "lymphocyte", ("LY",), 31),
-    CellClass(7, "variant lymphocyte", ("VLY",), 31, spellings=("lymphocyte, variant",)),
-    CellClass(5, "monocyte", ("MO",)),
-    CellClass(101, "promyelocyte", ("PMY",), 132),
-    CellClass(9, "myelocyte", ("MY",), 132),
-    CellClass(10, "metamyelocyte", ("MMY",), 132),
-    CellClass(11, "blast", ("BL",), spellings=("blast, no lineage spec", "myeloblast")),
+    CellClass(
+        UNIDENTIFIED, "unidentified", ("UI",), white=False, codes=("NIF", "UNC", "OTH"),
+        spellings=("not identifiable", "unidentifiable", "unidentified cell"),
+    ),
+    CellClass(
+        1, "segmented neutrophil", ("SNE",), 30, codes=("NGS",),
+        spellings=("seg neutrophil", "segmented neutrophil granulocyte"),
+    ),
+    CellClass(
+        6, "band neutrophil", ("BNE",), 30, codes=("NGB",),
+        spellings=("band", "band cell", "band form", "banded neutrophil", "stab cell"),
+    ),
+    CellClass(
+        2, "eosinophil", ("EO",), codes=("EOS", "ABE"),
+        spellings=("eosino", "eosinophile", "eosinophil granulocyte", "abnormal eosinophil"),
+    ),
+    CellClass(
+        3, "basophil", ("BA",), codes=("BAS",),
+        spellings=("baso", "basophile", "basophil granulocyte"),
+    ),
+    CellClass(
+        4, "lymphocyte", ("LY",), 31, codes=("LYT",),
+        spellings=("lymph", "lympho", "typical lymphocyte"),
+    ),
+    CellClass(
+        7, "variant lymphocyte", ("VLY",), 31, codes=("LYA",),
+        spellings=("atypical lymphocyte", "reactive lymphocyte", "activated lymphocyte"),
+    ),
+    CellClass(5, "monocyte", ("MO",), codes=("MON",), spellings=("mono",)),
+    CellClass(
+        101, "promyelocyte", ("PMY",), 132, codes=("PMB", "FGC"),
+        spellings=("abnormal promyelocyte", "bilobed promyelocyte", "faggot cell"),
+    ),
+    CellClass(9, "myelocyte", ("MY",), 132, codes=("MYB",)),
+    CellClass(10, "metamyelocyte", ("MMY",), 132, codes=("MMZ",)),
+    CellClass(
+        11, "blast", ("BL",), codes=("MYO", "MOB", "BLA"),
+        spellings=(
+            "blast cell", "blast, no lineage spec", "myeloblast", "lymphoblast", "monoblast",
+        ),
+    ),
     CellClass(103, "promonocyte", ("PMO",)),
-    CellClass(104, "prolymphocyte", ("PLY",)),
-    CellClass(105, "plasma cell", ("PC",)),
-    CellClass(102, "erythroblast", ("ERB",), white=False),
+    CellClass(104, "prolymphocyte", ("PLY",), codes=("LYI",), spellings=("immature lymphocyte",)),
+    CellClass(105, "plasma cell", ("PC",), codes=("PLM",), spellings=("plasmacyte", "plasmocyte")),
+    CellClass(107, "hairy cell", codes=("HAC",)),
+    CellClass(
+        102, "erythroblast", ("ERB",), white=False, codes=("EBO", "PEB"),
+        spellings=(
+            "NRBC", "nucleated RBC", "nucleated red cell", "nucleated red blood cell",
+            "normoblast", "proerythroblast",
+        ),
+    ),
+    CellClass(
+        106, "red cell", white=False, spellings=("RBC", "red blood cell", "erythrocyte")
+    ),
     CellClass(21, "artefact", ("ART",), white=False, spellings=("artifact", "arifact")),
-    CellClass(24, "smudge cell", ("SMU",), white=False),
+    CellClass(
+        24, "smudge cell", ("SMU",), white=False, codes=("KSC",),
+        spellings=("smudge", "smudged cell", "smear cell", "basket cell"),
+    ),
     CellClass(
         25, "thrombocyte", ("GT", "PLATELET"), white=False,
-        spellings=("platelet", "giant thrombocyte"),
+        spellings=("platelet", "PLT", "giant thrombocyte", "giant platelet"),
     ),
     CellClass(
-        29, "thrombocyte aggregate", ("ERC",), white=False, spellings=("thrombocyte aggregation",)
+        29, "thrombocyte aggregate", ("ERC",), white=False,
+        spellings=(
+            "thrombocyte aggregation", "platelet aggregate", "platelet aggregation",
+            "platelet clump",
+        ),
     ),
-    CellClass(30, "neutrophil", ("NEUTROPHIL",)),
+    CellClass(
+        30, "neutrophil", ("NEUTROPHIL",),
+        spellings=("neut", "neutro", "neutrophile", "neutrophil granulocyte"),
+    ),
     CellClass(31, "lymphocytes and variants"),
     CellClass(132, "immature granulocyte", ("IG",), spellings=("ig",)),
 )  # fmt: skip
@@ -58,25 +109,54 @@ def normalised(name: str) -> str:
     return " ".join(re.sub(r"[-_.,;:/()\[\]'\"]", " ", text).split()) or text
 
 
-def _singular(name: str) -> str:
-    return " ".join(word.removesuffix("s") for word in normalised(name).split())
+def _letters(words: Iterable[str]) -> str:
+    return "".join(word.removesuffix("s") for word in words)
+
+
+def _keys(name: str) -> tuple[str, str]:
+    """One that ignores where words part, and one that ignores their order."""
+    words = normalised(name).split()
+    return _letters(words), _letters(sorted(words))
 
 
 BY_NUMBER = {entry.number: entry for entry in TABLE}
 BY_PREFIX = {prefix: entry for entry in TABLE for prefix in entry.prefixes}
+MUNICH_CODES = {code: entry for entry in TABLE for code in entry.codes}
 GROUP_OF = {entry.number: entry.group for entry in TABLE if entry.group is not None}
-_BY_NAME = {_singular(name): entry for entry in TABLE for name in (entry.name, *entry.spellings)}
+_BY_NAME = {
+    key: entry for entry in TABLE for name in (entry.name, *entry.spellings) for key in _keys(name)
+}
 
 
-def known_class(name: str) -> CellClass | None:
-    """A prefix counts only in capitals, for `pc` and `my` are common names of folders."""
-    return _BY_NAME.get(_singular(name)) or BY_PREFIX.get(name)
+def is_in_table(label: int | None) -> bool:
+    """False for a laboratory's own class, and for no label."""
+    return label in BY_NUMBER
+
+
+@lru_cache(maxsize=4096)
+def class_in_words(name: str) -> CellClass | None:
+    """The table's class that has this name or spelling."""
+    return next(filter(None, map(_BY_NAME.get, _keys(name))), None)
+
+
+def known_class(name: str, munich: bool = False) -> CellClass | None:
+    """A code counts only in capitals, for `pc` and `my` are common names of folders.
+
+    `munich` says that the name stands beside Munich's codes, where PMO is no promonocyte.
+    """
+    if munich and name == "PMO":
+        return BY_NUMBER[101]
+    return class_in_words(name) or BY_PREFIX.get(name) or MUNICH_CODES.get(name)
+
+
+def own_number(name: str) -> int:
+    checksum = zlib.crc32(normalised(name).encode(errors="surrogateescape"))
+    return FIRST_OWN_NUMBER + checksum % 10**9
 
 
 def class_named(name: str) -> CellClass:
     """A class of the table, or else a laboratory's own."""
-    checksum = zlib.crc32(normalised(name).encode(errors="surrogateescape"))
-    return known_class(name) or CellClass(FIRST_OWN_NUMBER + checksum % 10**9, name.strip())
+    return known_class(name) or CellClass(own_number(name), name.strip())
 
 
 def class_numbered(number: int) -> CellClass:
@@ -90,11 +170,12 @@ def whole_number(text: str) -> int | None:
 
 
 @lru_cache(maxsize=4096)
-def parse_class(text: str) -> CellClass:
-    """From a number, a name or a prefix, in any case."""
+def parse_class(text: str, munich: bool = False) -> CellClass:
+    """From a number, a name, a prefix in any case, or one of Munich's codes."""
     number = whole_number(text)
     if number is None:
-        return BY_PREFIX.get(text.strip().upper()) or class_named(text)
+        name = text.strip()
+        return known_class(name, munich) or BY_PREFIX.get(name.upper()) or class_named(name)
     if not 0 <= number <= LARGEST_NUMBER:
         raise ValueError(f"class {number} is not between 0 and {LARGEST_NUMBER}")
     return class_numbered(number)

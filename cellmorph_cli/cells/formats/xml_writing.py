@@ -7,7 +7,7 @@ from pathlib import Path
 from lxml import etree
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import FIRST_OWN_NUMBER, parse_class, whole_number
+from cellmorph_cli.cells.classes import BY_PREFIX, own_number, whole_number
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -21,8 +21,8 @@ def legible(text: str) -> str:
 
 def class_attribute(label: int, name: str) -> str:
     """Text that reads back as `label`: the number, or the name of a laboratory's own class."""
-    named = label >= FIRST_OWN_NUMBER and whole_number(name) is None and name == legible(name)
-    return name if named and parse_class(name).number == label else str(label)
+    plain = whole_number(name) is None and name.strip().upper() not in BY_PREFIX
+    return name if plain and name == legible(name) and own_number(name) == label else str(label)
 
 
 def _image_attribute(path: str) -> str:

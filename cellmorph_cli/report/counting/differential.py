@@ -19,7 +19,7 @@ UNLABELLED, SKIPPED = -1, -2
 
 BLAST, ERYTHROBLAST = 11, 102
 IMMATURE = (101, 9, 10, 132, 103, 104)
-ATYPICAL = (7, 105)  # and a laboratory's own classes
+ATYPICAL = (7, 105, 107)  # and a laboratory's own classes
 
 DENOMINATOR = (
     "Percentages are of the identified white cells, with exact binomial 95% limits. "

@@ -22,6 +22,13 @@ class NewerVersionError(CellmorphError):
     """A stored file holds something that only a later release understands."""
 
 
+class DashOutputError(CellmorphError):
+    """`-` was given for an output that cannot go to standard output. It is wrong usage."""
+
+    def __init__(self) -> None:
+        super().__init__("-: this output cannot go to standard output; give it a name")
+
+
 def describe_failure(error: Exception) -> str:
     """One line for the user, without Python's `[Errno 2]` dressing."""
     if isinstance(error, OSError) and error.strerror:

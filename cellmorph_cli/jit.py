@@ -4,55 +4,78 @@ Importing this module loads Numba, which takes longer than most commands run. On
 define kernels import it, and their users import them on use.
 """
 
-import fcntl
+import inspect
 import logging
-import os
-import pickle
+import shutil
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from cellmorph_cli.files import locked
+from cellmorph_cli.kernel_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise. Infinities and NaN keep their meaning.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
+_configuring = threading.Lock()
+
 
 def jit(function: Function) -> Function:
     """Compile on first call, as a serial kernel that releases the GIL."""
-    kernel = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy")(function)
-    try:
-        kernel._cache = _Cache(function)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
+    folder = cache_folder(inspect.getfile(function), numba.config.CACHE_DIR)
+    if not folder:
         _announce.reason = "no cache folder is writable; set NUMBA_CACHE_DIR to keep them"
+    with _configuring:
+        # The setting is the whole process's, so it is put back for others who use Numba.
+        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            kernel = numba.njit(
+                function, cache=bool(folder), nogil=True, fastmath=FAST_MATH, error_model="numpy"
+            )
+        finally:
+            numba.config.CACHE_DIR = before
+    if folder:
+        with suppress(ImportError, AttributeError):  # this Numba has other private parts
+            kernel._cache = _QuickCache(kernel._cache)
     return cast(Function, kernel)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, made quick to load and unable to fail a run."""
+class _QuickCache:
+    """Numba's cache of one kernel, made quick to load and unable to fail a run.
+
+    This uses private parts of Numba. Without them, kernels use its plain cache.
+    """
+
+    def __init__(self, plain: Any) -> None:
+        from numba.core.runtime import rtsys
+
+        self.plain, self.cache_path = plain, plain.cache_path
+        self.start_runtime, self.load_code = rtsys.initialize, plain._load_overload
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.plain, name)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler and scipy.linalg. Machine code needs neither.
-        rtsys.initialize(context)
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            return self._load_overload(signature, context)
-        return None
+        with suppress(Exception):
+            self.start_runtime(context)
+            return self.load_code(signature, context)
+        try:
+            return self.plain.load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything; the kernel is compiled anew
+            shutil.rmtree(self.cache_path, ignore_errors=True)
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            folder = os.open(self.cache_path, os.O_RDONLY)
-            try:
-                # Two first runs must not give one file name to different signatures.
-                with suppress(OSError):
-                    fcntl.flock(folder, fcntl.LOCK_EX)
-                super().save_overload(signature, compiled)
-            finally:
-                os.close(folder)
+        # Two first runs must not give one file name to different signatures.
+        with suppress(Exception), locked(self.cache_path, wait=True):
+            self.plain.save_overload(signature, compiled)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

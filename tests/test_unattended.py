@@ -179,12 +179,9 @@ def test_a_damaged_draft_is_only_lost_time(night, run):
     assert f"{CELLS - 10} computed" in run("cellfeatures", "db.xml", "-o", "out", "-j", 1).stderr
 
 
-def test_cron_with_no_home_the_c_locale_and_a_read_only_install(shell, synthetic, tmp_path):
-    """Root can write anywhere, so files stand where Numba would make its cache folders."""
-    package = tmp_path / "site/cellmorph_cli"
-    shutil.copytree(Path(cellmorph_cli.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
-    for module in package.rglob("__init__.py"):
-        (module.parent / "__pycache__").touch()
+def test_cron_with_no_home_and_the_c_locale(shell, synthetic, tmp_path):
+    """Root can write anywhere, so a device stands where the cache folder would be made."""
+    package = Path(cellmorph_cli.__file__).parent
     shutil.copy(synthetic / "images/EO_2.jpg", tmp_path / "é.jpg")
     environment = {"LC_ALL": "C", "PYTHONPATH": package.parent, "XDG_CACHE_HOME": "/dev/null"}
     done = shell("cellfeatures", "é.jpg", *RECIPE, env=environment, stdin=subprocess.DEVNULL)

@@ -76,4 +76,5 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

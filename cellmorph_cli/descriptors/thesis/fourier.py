@@ -1,7 +1,9 @@
 """FFTW plans, kept between cells."""
 
 import threading
+from contextlib import suppress
 from functools import cache, lru_cache
+from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from typing import Any
@@ -38,10 +40,16 @@ def _plan(kind: str, shape: tuple[int, ...], _thread: int) -> Any:
 
 @cache
 def _fftw() -> Any:
-    """pyFFTW's core alone. The package also imports scipy.fft and Dask, half a second's work."""
-    package = find_spec("pyfftw")
-    core = package and PathFinder.find_spec("pyfftw.pyfftw", package.submodule_search_locations)
-    assert core and core.loader, "pyFFTW is not installed"
-    module = module_from_spec(core)
-    core.loader.exec_module(module)
-    return module
+    """pyFFTW's core alone, where it can be had so.
+
+    The package also imports scipy.fft and any Dask, which is up to half a second's work.
+    """
+    with suppress(ImportError):
+        package = find_spec("pyfftw")
+        core = package and PathFinder.find_spec("pyfftw.pyfftw", package.submodule_search_locations)
+        if core and core.loader:
+            module = module_from_spec(core)
+            core.loader.exec_module(module)
+            if hasattr(module, "FFTW") and hasattr(module, "empty_aligned"):
+                return module
+    return import_module("pyfftw")

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -147,7 +148,8 @@ def _is_replaceable(path: str, kind: str) -> bool:
 @contextmanager
 def locked(path: str, *, wait: bool = False) -> Iterator[None]:
     """The sole right to write `path`. The system takes it back if the process dies."""
-    from filelock import lock_descriptor
+    with warnings.catch_warnings(action="ignore"):  # that the system has no locks; see below
+        from filelock import lock_descriptor
 
     lock = f"{path}.lock"
     while True:

@@ -220,39 +220,59 @@ def test_ctrl_c_ends_training_at_once(start, tmp_path):
     assert process.communicate(timeout=30)[1].endswith("Interrupted\n")
 
 
-def test_a_dask_cluster_gives_the_same_values_though_a_worker_is_killed(night, start, run, shell):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "os.register_at_fork(before=stop)",
+        "os.register_at_fork(after_in_child=stop)",
+        "sys.addaudithook(lambda event, _: event == 'os.link' and StopsInFinaliser())",
+    ],
+    ids=["before a fork", "in a new worker", "in a finaliser"],
+)
+def test_a_signal_is_never_swallowed(night, start, number, moment):
+    script = f"""import os, sys
+def stop(): os.killpg(0, {number.value})
+class StopsInFinaliser:
+    def __del__(self): stop()
+{moment}
+from cellmorph_cli.commands.cellfeatures import cellfeatures
+cellfeatures(["db.xml", "-o", "out", "-j", "2", "-q"])"""
+    process = start("python", "-c", script)
+    assert process.communicate(timeout=60)[1] == "Interrupted\n"
+    assert process.returncode == -number
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize("line", ["train --help", "train --version", "cellmorph", "cellmorph -h"])
+def test_help_on_a_full_disk_is_a_one_line_error(line):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(f"{BIN}/{line}", shell=True, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"Error: No space left on device\n")
+
+
+def test_a_dask_cluster_outlives_a_worker_and_a_lost_scheduler_is_one_line(night, start, run):
     from distributed import Client
 
-    local = "--host", "127.0.0.1", "--no-dashboard"
-    start(
-        "dask",
-        "scheduler",
-        *local,
-        "--port",
-        0,
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "s.json",
-    )
-    worker = (
-        "dask",
-        "worker",
-        *local,
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "s.json",
-        "--no-nanny",
-    )
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    scheduler = start("dask", "scheduler", *local, "--scheduler-file", "s.json", "--port", 0)
+    worker = "dask", "worker", *local, "--scheduler-file", "s.json", "--no-nanny"
     workers = {name: start(*worker, "--nthreads", 2, "--name", name) for name in "ab"}
     with Client(scheduler_file="s.json", timeout=120) as client:
         client.wait_for_workers(2, timeout=120)
-        process = start(
-            "cellfeatures", "db.xml", "-o", "out", "--scheduler", client.scheduler.address
-        )
+        extract = "cellfeatures", "db.xml", *RECIPE, "--scheduler", client.scheduler.address
+        process = start(*extract, "-o", "out")
         wait_until(lambda: all(client.processing().values()))
         workers["a"].kill()
         assert f"{CELLS - 10} computed" in process.communicate(timeout=200)[1]
-    assert process.returncode == 0
-    assert exported(run) == clean_export(run)
+        assert process.returncode == 0
+        assert exported(run) == clean_export(run)
+
+        workers["b"].suspend()
+        process = start(*extract, "-o", "other", "-q")
+        wait_until(lambda: any(client.processing().values()))
+    scheduler.kill()
+    message = process.communicate(timeout=200)[1]
+    assert message.count("\n") == 1, message
+    assert message.startswith(f"Error: {extract[-1]}: the Dask cluster failed: its scheduler")
+    assert process.returncode == 1

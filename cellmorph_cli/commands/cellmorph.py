@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 from cellmorph_cli import __version__
-from cellmorph_cli.commands.shared.command import HELP
+from cellmorph_cli.commands.shared.command import HELP, Program
 
 COMMANDS = (
     "cellfeatures",
@@ -23,7 +23,7 @@ COMMANDS = (
 )
 
 
-class Suite(click.Group):
+class Suite(Program, click.Group):
     """Imports a command only when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -3,11 +3,12 @@
 import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.jobs.workers import CHUNKS_AHEAD, Work, split, worker_died
+from cellmorph_cli.jobs.chunks import CHUNKS_AHEAD, Work, split, worker_died
 
 try:
     import distributed
@@ -19,7 +20,8 @@ WAIT_FOR_WORKER_SECONDS = 120
 
 
 def map_on_cluster(work: Work[Any], cells: Sequence[Cell], address: str) -> Iterator[Sequence[Any]]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported below
+    for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # failures are reported below
     try:
         with distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, WAIT_FOR_WORKER_SECONDS)
@@ -27,6 +29,11 @@ def map_on_cluster(work: Work[Any], cells: Sequence[Cell], address: str) -> Iter
             yield from _map(client, work, split(cells, threads), CHUNKS_AHEAD * threads)
     except CellmorphError:
         raise
+    except CancelledError:
+        raise CellmorphError(
+            f"{address}: the Dask cluster failed: its scheduler was lost or cancelled the work; "
+            "start it again and rerun"
+        ) from None
     except Exception as error:  # Dask has no common class for the failures of a cluster
         reason = str(error) or type(error).__name__
         raise CellmorphError(f"{address}: the Dask cluster failed: {reason}") from None

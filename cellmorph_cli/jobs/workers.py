@@ -5,26 +5,25 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cores import usable_cores
 from cellmorph_cli.errors import CellmorphError, report_skipped
+from cellmorph_cli.jobs.chunks import CHUNKS_AHEAD, Result, Work, split, worker_died
 from cellmorph_cli.progress import with_progress
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-# From some cells to a result, or a CellmorphError, for each. It must be picklable.
-Work = Callable[[Sequence[Cell]], Sequence[Result | CellmorphError]]
-
-LARGEST_CHUNK = 64
-CHUNKS_AHEAD = 3  # for each worker; it bounds the results that wait in memory
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+MOST_ON_WINDOWS = 61  # processes in one pool
 
 
 class Workers(NamedTuple):
@@ -43,7 +42,7 @@ class Workers(NamedTuple):
         elif jobs == 1 or len(cells) < 8:
             chunks = map(work, split(cells, 1))
         else:
-            # The first cell loads or compiles the kernels once, for the workers to inherit.
+            # The first cell loads or compiles the kernels once, for the workers to take over.
             chunks = chain([work(cells[:1])], _map_locally(work, cells[1:], jobs))
         outcomes = with_progress(chain.from_iterable(chunks), len(cells))
         for cell, outcome in zip(cells, outcomes, strict=True):
@@ -53,21 +52,13 @@ class Workers(NamedTuple):
                 yield cell, outcome
 
 
-def split(cells: Sequence[Cell], workers: int) -> deque[Sequence[Cell]]:
-    size = max(1, min(LARGEST_CHUNK, len(cells) // (4 * workers)))
-    return deque(cells[start : start + size] for start in range(0, len(cells), size))
-
-
-def worker_died(cell: Cell) -> CellmorphError:
-    return CellmorphError(f"{cell}: its worker process died, perhaps for lack of memory")
-
-
 def _map_locally(work: Work[Any], cells: Sequence[Cell], jobs: int) -> Iterator[Sequence[Any]]:
     chunks = split(cells, jobs)
     while chunks:
         try:
             yield from _map_in_pool(work, chunks, jobs)
         except BrokenExecutor:
+            _check_that_workers_start()
             # The oldest chunk is tried again alone, so that a cell that kills its worker is found.
             log.warning("a worker process died; its cells are tried again")
             suspects = deque([cell] for cell in chunks.popleft())
@@ -78,16 +69,29 @@ def _map_locally(work: Work[Any], cells: Sequence[Cell], jobs: int) -> Iterator[
                     yield [worker_died(suspects.popleft()[0])]
 
 
+def _check_that_workers_start() -> None:
+    try:
+        list(_map_in_pool(list, deque([[]]), 1))
+    except BrokenExecutor:
+        raise CellmorphError(
+            "worker processes cannot start; use one job, or in a Python script put the work "
+            'under `if __name__ == "__main__":`'
+        ) from None
+
+
 def _map_in_pool(work: Work[Any], chunks: deque[Any], jobs: int) -> Iterator[Sequence[Any]]:
     """Takes each chunk from `chunks` only when it is finished."""
     gc.freeze()  # or the collector would make each worker copy the whole heap
-    context = multiprocessing.get_context("fork")
+    if sys.platform == "win32":
+        jobs = min(jobs, MOST_ON_WINDOWS)
+    context = multiprocessing.get_context(_start_method())
     pool = ProcessPoolExecutor(min(jobs, len(chunks)), context, _become_worker)
     started: deque[Future[Any]] = deque()
     try:
         while chunks:
             while len(started) < min(len(chunks), CHUNKS_AHEAD * jobs):
-                started.append(pool.submit(work, chunks[len(started)]))
+                with _signals_held():  # this may start a worker
+                    started.append(pool.submit(work, chunks[len(started)]))
             results = started.popleft().result()
             chunks.popleft()
             yield results
@@ -96,10 +100,31 @@ def _map_in_pool(work: Work[Any], chunks: deque[Any], jobs: int) -> Iterator[Seq
         gc.unfreeze()
 
 
+def _start_method() -> str:
+    """Forked workers need not load the kernels again, but only Linux forks safely."""
+    chosen = multiprocessing.get_start_method(allow_none=True)
+    return "fork" if sys.platform == "linux" and chosen != "spawn" else "spawn"
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A signal waits until the block ends. In a new worker it waits until that is ready."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _become_worker() -> None:
     """The parent answers signals, and a worker does not outlive it, even after SIGKILL."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():

@@ -7,15 +7,16 @@ import gc
 import io
 import logging
 import os
-import signal
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
 
 from cellmorph_cli import __version__
-from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
+from cellmorph_cli.commands.shared import signals
+from cellmorph_cli.errors import CellmorphError, DashOutputError, NoCellsError, describe_failure
 from cellmorph_cli.report.text import one_line
 
 FAILED, SKIPPED = 1, 3
@@ -56,11 +57,19 @@ class Messages(logging.Handler):
             self.held = ""
 
 
-class Terminated(BaseException):
-    """SIGTERM, raised like Ctrl-C so that finished work is saved on the way out."""
+class Program(click.Command):
+    """Reports a failure to print `--help` or `--version`, which happens before any command runs."""
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        try:
+            return super().main(*arguments, **settings)
+        except OSError as error:
+            say(f"Error: {describe_failure(error)}")
+            _abandon_unwritable_output()
+            sys.exit(FAILED)
 
 
-class Command(click.Command):
+class Command(Program):
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.params.append(click.Option(["-q", "--quiet"], is_flag=True, help="Print only errors."))
@@ -73,19 +82,19 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
-        _prepare_process()
         log, messages = logging.getLogger("cellmorph_cli"), Messages(ctx.params.pop("quiet"))
         log.setLevel(logging.WARNING if messages.quiet else logging.INFO)
         log.addHandler(messages)
         try:
-            super().invoke(ctx)
-            sys.stdout.flush()
+            with _ended_by_signal(messages):
+                _prepare_process()
+                self._refuse_dash(ctx)
+                super().invoke(ctx)
+                sys.stdout.flush()
         except BrokenPipeError:
-            _die_of(signal.SIGPIPE)
-        except (KeyboardInterrupt, Terminated) as stop:
-            messages.release_held()
-            say("Interrupted")
-            _die_of(signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+            signals.die_of(signals.BROKEN_PIPE)
+        except DashOutputError as error:
+            raise click.UsageError(str(error), ctx) from None
         except (CellmorphError, OSError, MemoryError) as error:
             reason = "out of memory" if isinstance(error, MemoryError) else describe_failure(error)
             if isinstance(error, NoCellsError) and messages.held:
@@ -102,6 +111,25 @@ class Command(click.Command):
             gc.freeze()  # Python's last collection would walk all of Numba for nothing
         if messages.skipped:
             ctx.exit(SKIPPED)
+
+    def _refuse_dash(self, ctx: click.Context) -> None:
+        """`-o -` is wrong usage, for folders too, unless the option's type has `allow_dash`."""
+        for option in self.params:
+            is_dash = "-o" in option.opts and str(ctx.params.get(option.name or "")) == "-"
+            if is_dash and not getattr(option.type, "allow_dash", False):
+                raise DashOutputError
+
+
+@contextmanager
+def _ended_by_signal(messages: Messages) -> Iterator[None]:
+    """Once a signal has come, it is why the run ends, whatever else went wrong or right."""
+    try:
+        yield
+    finally:
+        if signals.received:
+            messages.release_held()
+            say("Interrupted")
+            signals.die_of(signals.received)
 
 
 def command(name: str, *, example: str, **settings: Any) -> Callable[[Callable[..., Any]], Command]:
@@ -126,17 +154,7 @@ def _prepare_process() -> None:
     gc.set_threshold(200_000)  # imports and cell lists make many objects, and hardly any cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    signal.signal(signal.SIGTERM, _terminate)
-
-
-def _terminate(*_: object) -> NoReturn:
-    raise Terminated
-
-
-def _die_of(number: signal.Signals) -> None:
-    """As a shell expects, and without waiting for threads that are still computing."""
-    signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)
+    signals.stop_on_signals()
 
 
 def _abandon_unwritable_output() -> None:

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# The scripts of each folder import one another by name, so mypy takes a folder at a time.
+TRAINING := $(wildcard training/*.py) $(sort $(dir $(wildcard training/*/*.py)))
 
 .PHONY: demo test lint test-install bench docs model
 
@@ -8,14 +10,15 @@ demo: .venv/installed
 	sh examples/thesis.sh build/demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto -m "not install"
+	$(BIN)/pytest -q -rsfE -n auto -m "not install"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	for scripts in $(TRAINING); do $(BIN)/mypy $$scripts || exit; done
 
-# Installs a wheel and a git URL into new environments, and runs the main job from each.
+# Installs, upgrades and uninstalls in new environments, and runs the main job in each state.
 test-install: .venv/installed-dev
 	$(BIN)/pytest -q -m install
 

@@ -10,13 +10,35 @@ from draw_cells import draw_database
 BIN = Path(sys.executable).parent
 
 
+def real_images():
+    """$CELLMORPH_DATA, or else shared/data in any folder above the checkout, or None."""
+    if named := os.environ.get("CELLMORPH_DATA"):
+        return Path(named).resolve()
+    folders = (above / "shared/data" for above in Path(__file__).resolve().parents)
+    return next(filter(Path.is_dir, folders), None)
+
+
+REAL_IMAGES = real_images()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The real, public images."""
-    folder = Path(os.environ.get("CELLMORPH_DATA") or Path(__file__).parents[2] / "shared/data")
-    if not folder.is_dir():
+    if not REAL_IMAGES:
         pytest.skip("no real images: set CELLMORPH_DATA")
-    return folder.resolve()
+    assert REAL_IMAGES.is_dir(), "CELLMORPH_DATA names no folder"
+    return REAL_IMAGES
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the real images are at hand, to skip a test on them is to fail it."""
+    report = yield
+    is_skipped = report.skipped and not hasattr(report, "wasxfail")
+    if is_skipped and REAL_IMAGES and "data" in item.fixturenames:
+        report.outcome = "failed"
+        report.longrepr = f"skipped although {REAL_IMAGES} is there: {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
-"""A wheel and a git URL each give a working product outside the checkout."""
+"""Each way to install gives a working product, whatever was installed and used before."""
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -9,21 +10,55 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+RELEASED = "05c8038"  # which kept its compiled kernels inside the install
+
+pytestmark = pytest.mark.install
 
 
-@pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_main_job_runs_after_an_install(source, tmp_path):
-    requirement = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, ROOT], check=True)
-        [requirement] = tmp_path.glob("*.whl")
-    venv.create(tmp_path / "env", with_pip=True)
-    environment = {**os.environ, "PATH": f"{tmp_path}/env/bin:{os.defpath}"}
+@pytest.fixture
+def output(tmp_path):
+    """Runs a command in a copy of the checkout, with a new environment in its .venv."""
+    checkout = tmp_path / "checkout"
+    unwanted = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, checkout, ignore=unwanted)
+    venv.create(checkout / ".venv", with_pip=True)
+    environment = {**os.environ, "PATH": f"{checkout}/.venv/bin:{os.defpath}"}
+    environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    for name in "PYTHONPATH", "NUMBA_CACHE_DIR":
+        environment.pop(name, None)
 
     def output(*command):
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+        return subprocess.check_output(command, cwd=checkout, env=environment, text=True)
 
-    output("pip", "install", "-q", requirement)
-    assert "\t2\teosinophil\t2\t" in output("sh", ROOT / "examples/thesis.sh", "job")
-    assert output("predict", "job/synthetic/images/EO_2.jpg").count("\t") == 9  # built-in model
+    return output
+
+
+@pytest.fixture
+def cell(synthetic):
+    return synthetic / "images/EO_2.jpg"
+
+
+def test_the_readme_from_top_to_bottom(output, cell, tmp_path):
+    """It starts from a wheel made from the source archive, which must hold every data file."""
+    output(sys.executable, "-m", "build", "-o", tmp_path)
+    output("pip", "install", "-q", *tmp_path.glob("*.whl"))
+    answer = output("predict", cell)
+    assert answer.count("\t") == 9
+    assert "\t2\teosinophil\t2\t" in output("make", "demo")  # which installs it anew, editable
+    assert output("predict", cell) == answer
+    assert not list(tmp_path.glob("checkout/.venv/**/site-packages/cellmorph_cli"))
+
+
+def test_an_upgrade_over_a_used_release(output, cell, tmp_path):
+    if subprocess.run(["git", "cat-file", "-e", RELEASED], cwd=ROOT).returncode:
+        pytest.skip("this checkout lacks the released commit")
+    output("git", "clone", "-q", ROOT, tmp_path / "released")
+    output("git", "-C", tmp_path / "released", "checkout", "-q", RELEASED)
+    output("pip", "install", "-q", tmp_path / "released")
+    output("predict", cell)
+    output("pip", "install", "-q", f"git+{ROOT.as_uri()}")
+    assert output("python", "-I", "-c", "import cellmorph_cli.kernel_cache") == ""
+    answer = output("predict", cell)
+    output("make", ".venv/installed")  # as `make demo` and `make test` do
+    assert list(tmp_path.glob("checkout/.venv/**/site-packages/cellmorph_cli/**/*.nbi"))
+    assert output("predict", cell) == answer

@@ -42,7 +42,7 @@ def best_path(gain: Floats, stiffness: float) -> Array:
                     after[r], came[ray, r] = value, q
         total = after
     path = np.zeros(rays)
-    r = np.argmax(total)
+    r = int(np.argmax(total))
     for ray in range(2 * rays - 1, rays // 2 - 1, -1):
         path[ray % rays] = r
         r = came[ray, r]

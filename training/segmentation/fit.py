@@ -49,7 +49,7 @@ def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Seque
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
 
-class Network(nn.Module):
+class Network(nn.Module):  # type: ignore[misc]
     """A U-Net. The sides of its pictures are multiples of 16."""
 
     def __init__(self) -> None:

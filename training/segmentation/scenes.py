@@ -72,7 +72,10 @@ def lone_red_cells(traced: Traced) -> list[Source]:
 
 
 @jit
-def paint(scene, planes, pitch, centre, at, matrix, ripple, reach, what, stains, seam, fill):
+def paint(
+    scene: Floats, planes: Floats, pitch: float, centre: Floats, at: Floats, matrix: Floats,
+    ripple: Floats, reach: float, what: int, stains: Floats, seam: float, fill: float,
+) -> None:  # fmt: skip
     """Draw a source with its `centre` (µm) `at` a pixel; `matrix` takes pixels to source µm."""
     height, width, _ = planes.shape
     pixel = np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]))
@@ -254,18 +257,19 @@ def compose(stock: Stock, rng: np.random.Generator) -> tuple[Floats, Floats, flo
             for _ in range(int(rng.uniform(0, 0.012) * (SIDE * resolution) ** 2)):
                 painter.draw(pick(stock.red_cells), rng.uniform(0, SIDE, 2), RED_CELL, bend=0.4)
         for _ in range(rng.integers(1, 4 if resolution < 0.5 else 7) * (rng.random() < 0.3)):
-            place, heading = rng.uniform(0, SIDE, 2), rng.uniform(0, 2 * np.pi)
+            place: Floats = rng.uniform(0, SIDE, 2)
+            heading = rng.uniform(0, 2 * np.pi)
             for _ in range(rng.integers(3, 8)):  # a rouleau or a clump
                 place = painter.beside(place, rng.uniform(1.5, 4), heading + rng.normal(0, 1))
                 painter.draw(pick(stock.red_cells), place, CLUMPED, bend=0.5)
-        crowd(rng.integers(9), 0.2, 1.05)
+        crowd(int(rng.integers(9)), 0.2, 1.05)
         bare = rng.random() < 0.06 and cell.radius > 4  # as a smudge cell is
         what = BARE_NUCLEUS if bare else WHITE_CELL
         painter.draw(cell, at, what, zoom * (1.3 if bare else 1), bend=1.6 * rng.random() + bare)
     else:
         painter.draw(cell, at, WHOLE, bend=0.5 * rng.random())
     if rng.random() < 0.35:
-        crowd(rng.integers(1, 5), 0.65, 1.05)
+        crowd(int(rng.integers(1, 5)), 0.65, 1.05)
     for others, chance in ((stock.cells, 0.14), (stock.platelets, 0.25)):
         if rng.random() < chance:
             other = pick(others)

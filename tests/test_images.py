@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from draw_cells import draw_cell
 from PIL import Image
 
@@ -43,7 +44,39 @@ def pixels(data):
     return np.asarray(decode(data, "cell.jpg")).astype(int)
 
 
+def tiff(array, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, array, **options)
+    return file.getvalue()
+
+
+def lzw_channels():
+    first, *others = CELL.split()
+    description = "ImageJ=1.54\nimages=3\nchannels=3\nmode=composite\n"
+    options = {"description": description, "compression": "tiff_lzw"}
+    return saved(first, "TIFF", save_all=True, append_images=others, **options)
+
+
+PLANES = np.moveaxis(np.asarray(CELL), -1, 0)
+BLUE_FIRST = {"axes": "CYX", "Channel": {"Color": [0xFFFF, 0xFF00FF, -0xFFFF01]}}
+
 EXACT = {
+    "webp": (saved(CELL, "WEBP", lossless=True), CELL),
+    "jpeg 2000": (saved(CELL, "JPEG2000"), CELL),
+    "gif": (saved(PALETTE, "GIF"), PALETTE),
+    "packbits": (saved(CELL, "TIFF", compression="packbits"), CELL),
+    "imagej channels": (tiff(PLANES, imagej=True, metadata={"axes": "CYX"}), CELL),
+    "imagej stack": (tiff(np.stack([PLANES, ~PLANES]), imagej=True), CELL),
+    "lzw channels": (lzw_channels(), CELL),
+    "ome, blue first": (
+        tiff(PLANES[::-1], ome=True, photometric="minisblack", metadata=BLUE_FIRST),
+        CELL,
+    ),
+    "planar 16": (tiff(deep(PLANES, 257), photometric="rgb", planarconfig="separate"), CELL),
+    "white is zero": (tiff(~deep(GREY, 257), photometric="miniswhite"), GREY),
+    "16-bit lzw": (saved(Image.fromarray(deep(GREY, 257)), "TIFF", compression="tiff_lzw"), GREY),
+    "declared 12 bits": (tiff(deep(CELL, 16), extratags=[(281, "H", 3, [4095] * 3)]), CELL),
+    "ome 14 bits": (tiff(deep(GREY, 64), ome=True, metadata={"SignificantBits": 14}), GREY),
     "png": (saved(CELL, "PNG"), CELL),
     "bmp": (saved(CELL, "BMP"), CELL),
     "tiff": (saved(CELL, "TIFF", compression="tiff_lzw"), CELL),
@@ -70,6 +103,25 @@ def test_kinds_of_jpeg(image, progressive):
     assert abs(pixels(data) - np.asarray(image.convert("RGB"))).mean() < 2
 
 
+SOUND = saved(CELL, "JPEG", quality=95)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(saved(CELL.crop((0, 0, 77, 53)), "JPEG", subsampling=kind) for kind in range(3)),
+        *(saved(image, "JPEG", progressive=True) for image in (CELL, GREY, CELL.convert("CMYK"))),
+        saved(CELL, "JPEG", keep_rgb=True),
+        SOUND + b"a trailer",
+        SOUND[:-2] + bytes(40) + SOUND[-2:],
+        SOUND.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1),
+    ],
+    ids=lambda data: str(len(data)),
+)
+def test_a_sound_jpeg_has_pillows_very_pixels(data):
+    assert (pixels(data) == np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))).all()
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize(
     ("format", "options"),
@@ -82,6 +134,11 @@ def test_orientation_tags_leave_the_stored_pixels(format, options, orientation):
 
 
 REFUSED = {
+    "14-bit grey": (tiff(deep(GREY, 64)), "fit 14 bits"),
+    "two channels": (tiff(PLANES[:2], imagej=True), "2 channels"),
+    "jpeg that ends early": (SOUND[:-400] + SOUND[-2:], "damaged"),
+    "jpeg that lost a block": (SOUND[:-900] + SOUND[-400:], "damaged"),
+    "truncated tiff": (tiff(deep(GREY, 257))[:-900], "damaged"),
     "12-bit grey": (saved(Image.fromarray(deep(GREY, 16)), "TIFF"), "fit 12 bits"),
     "12-bit colour": (deep_png(deep(CELL, 16)), "fit 12 bits"),
     "float": (saved(GREY.convert("F"), "TIFF"), "32-bit"),

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.classes import GROUP_OF, UNIDENTIFIED, class_numbered, normalised
@@ -21,20 +21,30 @@ def read_bytes(path: str) -> bytes:
     return _read(path, os.stat(path))
 
 
+def holds_embedded_image(path: str) -> bool:
+    """A LabelMe file may stand for the picture in it, whose bytes are then the cell's."""
+    return path[-5:].lower() == ".json"
+
+
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def identify(cells: Iterable[Cell], known: Mapping[str, Fingerprint] | None = None) -> list[Cell]:
+def identify(
+    cells: Iterable[Cell],
+    known: Mapping[str, Fingerprint] | None = None,
+    look: Callable[[str, bytes], None] | None = None,
+) -> list[Cell]:
     """The cells whose image can be read, with its fingerprint. The others are named and skipped.
 
-    A file that has the size and time listed in `known` is not read again.
+    A file that has the size and time listed in `known` is not read again. `look` is shown the
+    path and the bytes of each file that is read.
     """
     seen: dict[str, Fingerprint | None] = {}
     identified = []
     for cell in cells:
         if cell.image not in seen:
-            seen[cell.image] = _fingerprint(cell, known.get(cell.image) if known else None)
+            seen[cell.image] = _fingerprint(cell, known.get(cell.image) if known else None, look)
         if fingerprint := seen[cell.image]:
             identified.append(Cell._make(cell[:-3] + fingerprint))
     if not identified:
@@ -57,15 +67,23 @@ def _read(path: str, status: os.stat_result) -> bytes:
     if status.st_size > LARGEST_FILE:
         raise CellmorphError(f"{path}: larger than the limit of 1 GiB for an image file")
     with open(path, "rb", buffering=0) as file:
-        return file.read()
+        data = file.read()
+    if holds_embedded_image(path):
+        from cellmorph_cli.cells.pixels.embedded import embedded_image
+
+        return embedded_image(data, path)
+    return data
 
 
-def _fingerprint(cell: Cell, earlier: Fingerprint | None) -> Fingerprint | None:
+def _fingerprint(cell: Cell, earlier: Fingerprint | None, look: Callable[[str, bytes], None] | None) -> Fingerprint | None:
     try:
         status = os.stat(cell.image)
         if earlier and earlier[1:] == (status.st_size, status.st_mtime_ns):
             return earlier
-        return digest(_read(cell.image, status)), status.st_size, status.st_mtime_ns
+        data = _read(cell.image, status)
+        if look:
+            look(cell.image, data)
+        return digest(data), status.st_size, status.st_mtime_ns
     except (OSError, CellmorphError) as error:
         listed = f" (listed in {cell.database})" if cell.database else ""
         log.error("%s%s", describe_failure(error), listed)

@@ -1,31 +1,25 @@
 """Image files as 8-bit RGB, in the orientation in which their pixels are stored."""
 
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import BinaryIO
 
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.identity import digest, read_bytes
-from cellmorph_cli.errors import CellmorphError, NotACellError
+from cellmorph_cli.cells.identity import digest, holds_embedded_image, read_bytes
+from cellmorph_cli.cells.pixels.bounds import MOST_PIXELS
+from cellmorph_cli.cells.pixels.bounds import check_cell as check_cell
+from cellmorph_cli.cells.pixels.depth import check_white_level
+from cellmorph_cli.cells.pixels.glance import JPEG
+from cellmorph_cli.cells.pixels.orientation import ORIENTATION, UPRIGHT, as_stored
+from cellmorph_cli.errors import CellmorphError
 
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF")
-MOST_PIXELS = 150_000_000
-OVERVIEW_SIDE = 2000
-
-ORIENTATION = 274
-# Pillow applies a TIFF's orientation tag on loading. These undo it.
-_UNDO = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_90,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_270,
-}
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "GIF", "PPM", "JPEG2000", "WEBP")
+TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read_image(path: str) -> Image.Image:
@@ -42,41 +36,37 @@ def read_cell_image(cell: Cell) -> Image.Image:
 
 def image_size(path: str) -> tuple[int, int]:
     """Width and height, from the header alone."""
-    with open(path, "rb") as file, _opened(file, path) as image:
-        return image.size
+    return header(path)[0]
 
 
-def orientation(path: str) -> int:
-    """EXIF's number for how viewers turn the stored pixels; 1 if they do not."""
-    with open(path, "rb") as file, _opened(file, path) as image:
-        turned: int = image.getexif().get(ORIENTATION, 1)
-    return turned if turned in _UNDO else 1
+def header(path: str) -> tuple[tuple[int, int], int]:
+    """The stored width and height, and EXIF's number for how viewers turn the pixels."""
+    lazily = os.path.isfile(path) and not holds_embedded_image(path)
+    with open(path, "rb") if lazily else io.BytesIO(read_bytes(path)) as file, _decoding(path):
+        is_tiff = file.read(4) in TIFF
+        file.seek(0)
+        if is_tiff:
+            from cellmorph_cli.cells.pixels.tiff import tiff_header
 
-
-def check_cell(cell: Cell, size: tuple[int, int]) -> None:
-    """Refuse a box that leaves its image, and an overview in place of a cell."""
-    width, height = size
-    if cell.box is None:
-        if max(size) >= OVERVIEW_SIDE:
-            raise NotACellError(
-                f"{cell.image}: {width} × {height} pixels is an overview, not one cell; "
-                "give a box, or find its cells with `cellmorph detect`"
-            )
-        return
-    left, top, right, bottom = cell.box.corners
-    if not (0 <= left < right <= width and 0 <= top < bottom <= height):
-        raise CellmorphError(
-            f"{cell}: the box lies outside the image, which is {width} × {height}; correct the box"
-        )
+            return tiff_header(file)
+        image = _open(file)
+        # Asked for a tag that it has not met yet, Pillow would decode a whole PNG.
+        tagged = image.format != "PNG" or "exif" in image.info
+        return image.size, image.getexif().get(ORIENTATION, UPRIGHT) if tagged else UPRIGHT
 
 
 def decode(data: bytes, path: str) -> Image.Image:
-    with _opened(io.BytesIO(data), path) as opened:
-        deep = any(";16" in str(tile.args) for tile in opened.tile) and opened.format != "BMP"
-        turned = opened.getexif().get(ORIENTATION, 1) if opened.format == "TIFF" else 1
-        opened.load()
-        image = as_rgb(opened, path, deep)
-        return image.transpose(_UNDO[turned]) if turned in _UNDO else image
+    with _decoding(path):
+        image = None
+        if data.startswith(JPEG):
+            from cellmorph_cli.cells.pixels.jpeg import decode_jpeg
+
+            image = decode_jpeg(data, MOST_PIXELS)
+        elif data.startswith(TIFF):
+            from cellmorph_cli.cells.pixels.tiff import decode_tiff
+
+            image = decode_tiff(data, path, MOST_PIXELS)
+        return image or _decode_with_pillow(data, path)
 
 
 def as_rgb(image: Image.Image, path: str, deep: bool = False) -> Image.Image:
@@ -87,28 +77,42 @@ def as_rgb(image: Image.Image, path: str, deep: bool = False) -> Image.Image:
         deep, image = True, image.convert("I").point(lambda value: value / 256).convert("L")
     if image.mode != "RGB":
         image = image.convert("RGB")
-    if deep and max(band[1] for band in image.getextrema()) < 16:  # type: ignore[index]
-        raise CellmorphError(
-            f"{path}: a 16-bit file whose values fit 12 bits, so its white level is unknown; "
-            "save it with 8 bits or scaled to the full 16"
-        )
+    if deep:
+        check_white_level(max(band[1] for band in image.getextrema()), path)  # type: ignore[index]
+    return image
+
+
+def _decode_with_pillow(data: bytes, path: str) -> Image.Image:
+    image = _open(io.BytesIO(data))
+    deep = any(";16" in str(tile.args) for tile in image.tile) and image.format != "BMP"
+    # Pillow applies a TIFF's orientation tag on loading.
+    turn = image.getexif().get(ORIENTATION, UPRIGHT) if image.format == "TIFF" else UPRIGHT
+    image.load()
+    return as_stored(as_rgb(image, path, deep), turn)
+
+
+def _open(file: BinaryIO) -> ImageFile.ImageFile:
+    image = Image.open(file, formats=FORMATS)
+    if image.width * image.height > MOST_PIXELS:
+        raise Image.DecompressionBombError
     return image
 
 
 @contextmanager
-def _opened(file: io.BufferedIOBase, path: str) -> Iterator[ImageFile.ImageFile]:
-    too_large = f"{path}: more than the limit of {MOST_PIXELS:,} pixels; cut it into tiles"
+def _decoding(path: str) -> Iterator[None]:
+    """Turns the decoders' failures into one line."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about metadata that is not used here
-            image = Image.open(file, formats=FORMATS)  # type: ignore[arg-type]
-            if image.width * image.height > MOST_PIXELS:
-                raise CellmorphError(too_large)
-            yield image
+            yield
     except CellmorphError:
         raise
     except Image.DecompressionBombError:
-        raise CellmorphError(too_large) from None
+        raise CellmorphError(
+            f"{path}: more than the limit of {MOST_PIXELS:,} pixels; cut it into tiles"
+        ) from None
     except UnidentifiedImageError:
-        raise CellmorphError(f"{path}: not a readable JPEG, PNG, TIFF or BMP image") from None
+        raise CellmorphError(
+            f"{path}: not a readable image; save it as JPEG, PNG or TIFF"
+        ) from None
     except Exception as error:  # each decoder has its own ways to fail
         raise CellmorphError(f"{path}: damaged image ({error}); replace the file") from None

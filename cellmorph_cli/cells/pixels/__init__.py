@@ -1,0 +1,1 @@
+"""What `cells.images` needs to know of each kind of image file."""

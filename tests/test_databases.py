@@ -156,7 +156,7 @@ def test_pascal_voc_agrees_with_the_native_copy(data):
     native = read(data / "bccd")
     assert len(native) == 173
     assert {voc[cell.image, cell.box] for cell in native} == {"WBC"}
-    assert set(voc.values()) == {"WBC", "RBC", "thrombocyte"}
+    assert set(voc.values()) == {"WBC", "red cell", "thrombocyte"}
 
 
 @pytest.fixture
@@ -314,7 +314,7 @@ def test_a_mistyped_mapping_is_not_passed_over(put, tmp_path, caplog):
     with pytest.raises(CellmorphError, match="'cell' matches nothing"):
         read(tmp_path, mapping=put("lab.toml", 'cell = "//Objekt"\nimage = "File"'))
     read(tmp_path, mapping=put("lab.toml", 'cell = "//Object"\nimage = "File"\nclass = "@Kind"'))
-    assert "give no cell a label" in caplog.text
+    assert "'class' matches nothing in any cell" in caplog.text
 
 
 @pytest.mark.parametrize(("text", "found"), [("", 1), ("<camera><gain>", 1), (NATIVE[:-20], 0)])

@@ -43,6 +43,7 @@ def test_files_as_people_save_them(read, changes, tmp_path):
     [
         ("polygon", [[0, 0], [30, 0], [10, 10], [0, 30]], (5, 5), (14, 14)),
         ("rectangle", [[30, 20], [10, 10]], (11, 19), (9, 19)),
+        ("Rectangle", [[30, 20], [10, 10]], (11, 19), (9, 19)),
         ("circle", [[20, 20], [20, 30]], (26, 26), (28, 28)),
         ("point", [[20, 20]], (30, 30), (40, 20)),
     ],
@@ -59,6 +60,7 @@ def test_shapes(read, kind, points, inside, outside):
         ({"imagePath": "lost.jpg"}, "lost.jpg is missing"),
         ({"imageWidth": 128}, "drawn on 128 × 48"),
         ({"imageWidth": "128"}, "drawn on 128 × 48"),
+        ({"encoding": "cp1252", "shapes": [TRIANGLE | {"label": "é"}]}, "not in UTF-8"),
         ({"shapes": None}, "no list of shapes"),
         ({"shapes": [{"label": "Mitosis"}]}, "shape 1 has no points"),
         ({"shapes": [TRIANGLE | {"points": [[1, float("nan")]]}]}, "shape 1 .* finite"),
@@ -69,12 +71,15 @@ def test_faults_are_named(read, changes, cause):
         read(**changes)
 
 
-def test_an_image_that_labelme_would_turn_is_refused(read, tmp_path):
+def test_outlines_on_a_turned_image_are_given_in_stored_pixels(read, tmp_path):
     exif = Image.Exif()
     exif[274] = 3
     Image.new("RGB", (64, 48)).save(tmp_path / "é.jpg", exif=exif)
-    with pytest.raises(CellmorphError, match="EXIF"):
-        read()
+    assert read()[1] == [Outline("Mitosis", ((64, 48), (33.5, 48), (64, 28)))]
+
+
+def test_an_open_line_encloses_nothing(read):
+    assert read(shapes=[TRIANGLE | {"shape_type": "linestrip"}])[1] == [Outline("Mitosis", ())]
 
 
 def test_other_json_is_told_apart(tmp_path):

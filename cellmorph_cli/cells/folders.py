@@ -9,8 +9,22 @@ from cellmorph_cli.errors import describe_failure
 
 log = logging.getLogger(__name__)
 
-IMAGE_ENDINGS = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp")
+IMAGE_ENDINGS = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",
+    ".webp", ".gif", ".jp2", ".j2k", ".jpf", ".jpx", ".ppm", ".pgm",
+    # These cannot be decoded, and are listed so that they are named and do not vanish:
+    ".heic", ".heif", ".avif", ".jxl", ".dcm", ".psd", ".tga", ".czi", ".nd2",
+)  # fmt: skip
+DATABASE_ENDINGS = (".xml", ".json", ".txt")
 OUTPUT_MARK = ".cellmorph-output"  # in a folder of pictures that was written into their own tree
+MASK_LIST = ".cellmorph-masks"  # names, one a line, the masks that were written among cells
+
+# Thumbnails, bins and snapshots that file servers and operating systems keep among users' files.
+SERVER_FOLDERS = frozenset({
+    "@eadir", "@tmp", "@recycle", "@recently-snapshot", "@__thumb", "@sharebin", "#recycle",
+    "#snapshot", "~snapshot", "$recycle.bin", "recycler", "system volume information",
+    "__macosx", "lost+found", "network trash folder", "temporary items",
+})  # fmt: skip
 
 
 class Folder(NamedTuple):
@@ -22,6 +36,22 @@ class Folder(NamedTuple):
 
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini")
+
+
+def in_server_folder(path: str) -> bool:
+    """Judged by the end of the path, for a user may well work inside a snapshot."""
+    last = path.lower().rstrip(os.sep).split(os.sep)[-3:]
+    return not SERVER_FOLDERS.isdisjoint(last) and (
+        last[-1] in SERVER_FOLDERS or not os.path.isdir(path)
+    )
+
+
+def listed_masks(folder: str) -> list[str]:
+    try:
+        with open(os.path.join(folder, MASK_LIST), "rb") as file:
+            return [os.fsdecode(line) for line in file.read().splitlines()]
+    except FileNotFoundError:
+        return []
 
 
 def files_under(root: str) -> list[str]:
@@ -48,12 +78,14 @@ def walk(root: str) -> list[Folder]:
         if OUTPUT_MARK in entries and path != root:
             continue
         ancestors |= {(status.st_dev, status.st_ino)}
-        names = sorted(name for name in entries if not is_clutter(name))
+        masks = set(listed_masks(path) if MASK_LIST in entries else ())
+        names = sorted(name for name in entries if not (is_clutter(name) or name in masks))
         files = [name for name in names if not (entries[name] or _is_output(path, name))]
-        databases = [name for name in files if name.lower().endswith(".xml")]
+        databases = [name for name in files if name.lower().endswith(DATABASE_ENDINGS)]
         images = [name for name in files if name.lower().endswith(IMAGE_ENDINGS)]
         folders.append(Folder(path, databases, images, files))
-        inside = [os.path.join(path, name) for name in reversed(names) if entries[name]]
+        below = [name for name in names if entries[name] and name.lower() not in SERVER_FOLDERS]
+        inside = [os.path.join(path, name) for name in reversed(below)]
         waiting += [(sub, ancestors) for sub in inside if not _leads_above(sub, root)]
     return folders
 

@@ -75,7 +75,9 @@ def _read(path: str, status: os.stat_result) -> bytes:
     return data
 
 
-def _fingerprint(cell: Cell, earlier: Fingerprint | None, look: Callable[[str, bytes], None] | None) -> Fingerprint | None:
+def _fingerprint(
+    cell: Cell, earlier: Fingerprint | None, look: Callable[[str, bytes], None] | None
+) -> Fingerprint | None:
     try:
         status = os.stat(cell.image)
         if earlier and earlier[1:] == (status.st_size, status.st_mtime_ns):

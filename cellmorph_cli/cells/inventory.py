@@ -1,27 +1,111 @@
-"""How many cells of each class there are, and how large."""
+"""How many cells of each class and patient there are, how large, and what is wrong with them."""
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import belongs
-from cellmorph_cli.cells.identity import merge_copies
-from cellmorph_cli.errors import CellmorphError, NoCellsError, report_skipped
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.identity import identify, merge_copies
+from cellmorph_cli.cells.pixels.bounds import MOST_PIXELS, check_cell
+from cellmorph_cli.cells.pixels.glance import size_at_a_glance
+from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError, report_skipped
+
+log = logging.getLogger(__name__)
+
+Size = tuple[int, int]
+# The size of each cell's image that can be decoded, by path. It names the others.
+Decoder = Callable[[Sequence[Cell]], Mapping[str, Size]]
+
+FAULTS = ("faulty entry", "missing file", "unusable image", "box outside its image", "overview")
+FAULTY_ENTRY, MISSING, UNUSABLE, OUTSIDE, OVERVIEW = FAULTS
 
 
-def inventory(mentions: Sequence[Cell], wanted: int | None) -> dict[str, Any]:
-    """Of identified cells, copies included: those of the class or group `wanted`, or all."""
-    sizes = {}
-    for cell in merge_copies(mentions):
-        if wanted is None or belongs(cell.label, wanted):
-            try:
-                sizes[cell] = _size(cell)
-            except (OSError, CellmorphError) as error:
-                report_skipped(logging.getLogger(__name__), error)
+class _SkippedEntries(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.add(record.getMessage())
+
+
+def inventory(
+    databases: Databases, wanted: int | None, decode: Decoder, thorough: bool = False
+) -> dict[str, Any]:
+    """Of the class or group `wanted`, or of all. Unless `thorough`, few images are decoded."""
+    entries, package = _SkippedEntries(), logging.getLogger("cellmorph_cli.cells")
+    package.addHandler(entries)
+    try:
+        listed = databases.mentions()
+    finally:
+        package.removeHandler(entries)
+    images: dict[str, Size] = {}
+
+    def glance(path: str, data: bytes) -> None:
+        if (size := size_at_a_glance(data)) and 0 < size[0] * size[1] <= MOST_PIXELS:
+            images[path] = size
+
+    def chosen(cells: list[Cell]) -> list[Cell]:
+        return cells if wanted is None else [cell for cell in cells if belongs(cell.label, wanted)]
+
+    mentions = identify(listed, look=None if thorough else glance)
+    cells = chosen(merge_copies(mentions))
+    if doubtful := {cell.image: cell for cell in cells if cell.image not in images}:
+        images |= decode(list(doubtful.values()))
+    sizes, faults = _measured(cells, images)
+    if len(mentions) < len(listed):
+        read = {cell.image for cell in mentions}
+        faults |= {cell: MISSING for cell in chosen(listed) if cell.image not in read}
     if not sizes:
         raise NoCellsError("no cells" if wanted is None else f"no cells of class {wanted}")
+    totals = Counter(faults.values()) + Counter({FAULTY_ENTRY: len(entries.messages)})
+    return _totals(sizes, mentions) | {
+        "faults": {kind: totals[kind] for kind in FAULTS if totals[kind]},
+        "by_patient": _by_patient(sizes, faults),
+    }
+
+
+def _measured(
+    cells: Sequence[Cell], images: Mapping[str, Size]
+) -> tuple[dict[Cell, Size], dict[Cell, str]]:
+    """The size of each good cell, and the fault of each other."""
+    sizes, faults = {}, {}
+    for cell in cells:
+        if (size := images.get(cell.image)) is None:
+            faults[cell] = UNUSABLE
+            continue
+        try:
+            check_cell(cell, size)
+            sizes[cell] = cell.box[2:] if cell.box else size
+        except CellmorphError as error:
+            report_skipped(log, error)
+            faults[cell] = OVERVIEW if isinstance(error, NotACellError) else OUTSIDE
+    return sizes, faults
+
+
+def _by_patient(good: Iterable[Cell], faulty: Iterable[Cell]) -> list[dict[str, Any]]:
+    """Empty if no cell has a patient."""
+    cells: dict[str | None, list[Cell]] = {}
+    for cell in good:
+        cells.setdefault(cell.patient, []).append(cell)
+    skipped = Counter(cell.patient for cell in faulty)
+    patients = sorted({*cells, *skipped}, key=lambda name: (name is None, name))
+    return [
+        {
+            "patient": patient,
+            "slides": len({cell.slide for cell in cells.get(patient, ())} - {None}),
+            "cells": len(cells.get(patient, ())),
+            "unlabelled": sum(cell.label is None for cell in cells.get(patient, ())),
+            "skipped": skipped[patient],
+        }
+        for patient in (patients if any(patients) else ())
+    ]
+
+
+def _totals(sizes: Mapping[Cell, Size], mentions: Sequence[Cell]) -> dict[str, Any]:
     copies = Counter(identity for identity, _ in {(c.identity, c.image) for c in mentions})
     classes = []
     for label in sorted({cell.label for cell in sizes if cell.label is not None}):
@@ -44,16 +128,6 @@ def inventory(mentions: Sequence[Cell], wanted: int | None) -> dict[str, Any]:
         "slides": len({cell.slide for cell in sizes} - {None}),
         "classes": classes,
     }
-
-
-def _size(cell: Cell) -> tuple[int, int]:
-    if cell.box:
-        return cell.box.width, cell.box.height
-    from cellmorph_cli.cells.images import check_cell, image_size
-
-    size = image_size(cell.image)
-    check_cell(cell, size)
-    return size
 
 
 def _spread(values: Sequence[float]) -> dict[str, float] | None:

@@ -1,18 +1,33 @@
-"""Class, slide and patient from where an image lies, as in CellaVision exports."""
+"""Class, slide and patient from where an image lies. docs/databases.md states the rules."""
 
+import logging
 import os
 import re
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import BY_PREFIX, CellClass, class_named, known_class, normalised
-from cellmorph_cli.cells.folders import OUTPUT_MARK
+from cellmorph_cli.cells.classes import (
+    BY_PREFIX,
+    MUNICH_CODES,
+    CellClass,
+    class_in_words,
+    class_named,
+    is_in_table,
+    known_class,
+    normalised,
+)
+
+log = logging.getLogger(__name__)
 
 SIGNED, UNSIGNED = "signed slides", "unsigned slides"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE_OR_NUMBER = re.compile(rf"(?=.*\d)[\d\W_]*(?:{_MONTH}|(?<=\d)t)?[\d\W_]*", re.IGNORECASE)
 PATIENT = re.compile(r"patient[\W_]*\d+", re.IGNORECASE)  # so what lies in it is an accession
+_SPLIT = r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|hold ?out|folds?|splits?"
+_PACK = r"(jpe?g|png|raw)? ?(images?|imgs?|pictures|photos)|sets?|data|labels|annotations"
+_PACKING = re.compile(rf"(({_SPLIT}|{_PACK}) ?){{1,3}}(\d+|[ab]|simple)?|(batch|part) ?\d+")
 _ID = re.compile(r"[0-9]{1,18}")
 _PREFIX = re.compile(r"[A-Za-z]*")
 
@@ -23,50 +38,116 @@ class Place(NamedTuple):
     cell_class: CellClass | None
     slide: str
     patient: str | None = None
-    exported: bool = False  # under `Signed slides` or `Unsigned slides`
+    recognised: bool = False  # in an export, or in or beside a known class's folder
+
+
+class Route(NamedTuple):
+    """The way to a folder of images from the path that was named."""
+
+    parts: Sequence[str]  # of the folder's path
+    named: int  # the place of the last part that was named
+
+    @classmethod
+    def to(cls, folder: str, root: str | None = None) -> "Route":
+        """Without a `root`, an image in the folder was named."""
+        return cls(tuple(folder.split(os.sep)), (root or folder).rstrip(os.sep).count(os.sep))
 
     @property
-    def recognised(self) -> bool:
-        return self.exported or self.cell_class is not None
+    def folder(self) -> str:
+        return os.sep.join(self.parts)
+
+    @property
+    def telling(self) -> range:
+        """The parts that may name a class: above the named one, only the last two."""
+        return range(max(1, min(self.named, len(self.parts) - 2)), len(self.parts))
+
+    def within(self, at: int) -> tuple[str, ...]:
+        """What a part lies in, such that `train/` and `test/` are one place."""
+        return tuple(part for part in self.parts[:at] if not is_packing(part))
+
+    def without(self, classes: Collection[int]) -> str:
+        return os.sep.join(p for at, p in enumerate(self.parts) if at not in classes) or os.sep
 
 
 class Places:
-    """Reads folders' full paths, so that it does not matter which ancestor the user named."""
+    """Reads the folders of one run, and looks at no other. It never touches the disk."""
 
-    def __init__(self) -> None:
-        self._places: dict[str, Place] = {}
-        self._holds_classes: dict[str, bool] = {}
-
-    def __getitem__(self, folder: str) -> Place:
-        if folder not in self._places:
-            self._places[folder] = in_export(folder) or self._in_tree(folder)
-        return self._places[folder]
+    def __init__(self, routes: Iterable[Route] = ()) -> None:
+        self._beside_classes: set[tuple[str, ...]] = set()  # see `Route.within`
+        self._beside_munich: set[tuple[str, ...]] = set()
+        self._above_classes: set[tuple[str, ...]] = set()
+        for route in routes:
+            for at in _known_parts(route) if not in_export(route.folder) else ():
+                within = route.within(at)
+                self._beside_classes.add(within)
+                self._above_classes.update(within[: end + 1] for end in range(len(within)))
+                if route.parts[at] in MUNICH_CODES:
+                    self._beside_munich.add(within)
 
     def cell(self, path: str) -> Cell:
         """Of an image that is named by itself."""
         folder, file = os.path.split(os.path.abspath(path))
-        return tree_cell(folder, file, self[folder])
+        return tree_cell(folder, file, self.place(Route.to(folder)))
 
-    def _in_tree(self, folder: str) -> Place:
-        parent, name = os.path.split(folder)
-        if known_class(name) or self._beside_class_folders(parent):
-            return Place(class_named(name), parent)
-        if outer := known_class(os.path.basename(parent)):
-            return Place(outer, os.path.dirname(parent))
-        return Place(None, folder)
+    def place(self, route: Route) -> Place:
+        return (
+            in_export(route.folder)
+            or self._known(route)
+            or self._beside_known(route)
+            or Place(None, route.folder)
+        )
 
-    def _beside_class_folders(self, parent: str) -> bool:
-        if parent not in self._holds_classes:
-            try:
-                names = os.listdir(parent)
-            except OSError:  # a folder may be entered without being listed
-                names = []
-            paths = (os.path.join(parent, name) for name in names if known_class(name))
-            self._holds_classes[parent] = any(
-                os.path.isdir(path) and not os.path.exists(os.path.join(path, OUTPUT_MARK))
-                for path in paths
+    def _known(self, route: Route) -> Place | None:
+        found = {
+            at: entry
+            for at in _known_parts(route)
+            if (entry := known_class(route.parts[at], route.within(at) in self._beside_munich))
+        }
+        if not found:
+            return None
+        if words := {found[at].number for at in found if class_in_words(route.parts[at])}:
+            # Under a full name, a code is somebody's initials unless it agrees with that name.
+            found = {at: c for at, c in found.items() if words & {c.number, c.group}}
+        groups = {entry.group for entry in found.values()}
+        best, *rivals = dict.fromkeys(c for c in found.values() if c.number not in groups)
+        if rivals:
+            log.warning(
+                "%s is filed as both %s and %s; its cells are left unlabelled",
+                *(route.folder, best.name, rivals[0].name),
             )
-        return self._holds_classes[parent]
+        return Place(None if rivals else best, route.without(found), recognised=True)
+
+    def _beside_known(self, route: Route) -> Place | None:
+        for at in reversed(range(route.named, len(route.parts))):
+            name = route.parts[at]
+            beside = route.within(at) in self._beside_classes and not is_packing(name)
+            if beside and route.within(at + 1) not in self._above_classes:
+                return Place(class_named(name), route.without([at]), recognised=True)
+        return None
+
+
+def _known_parts(route: Route) -> list[int]:
+    return [at for at in route.telling if known_class(route.parts[at])]
+
+
+@lru_cache(maxsize=4096)
+def is_packing(name: str) -> bool:
+    """Whether a folder splits or packs a data set, as `train`, `fold_0` and `images` do."""
+    return bool(_PACKING.fullmatch(normalised(name)))
+
+
+def own_class_place(route: Route) -> Place:
+    """In a tree that has no known class, each subfolder of its root is a class."""
+    for at in range(route.named + 1, len(route.parts)):
+        if not is_packing(route.parts[at]):
+            return Place(class_named(route.parts[at]), route.without([at]))
+    return Place(None, route.folder)
+
+
+def new_class(place: Place, route: Route) -> CellClass | None:
+    """The class that a folder's name has made, outside an export."""
+    made = place.cell_class and not is_in_table(place.cell_class.number)
+    return place.cell_class if made and not in_export(route.folder) else None
 
 
 def placed(cell: Cell) -> Cell:
@@ -90,15 +171,8 @@ def in_export(folder: str) -> Place | None:
             above = at - 2 if dated else at - 1
             signed = kind == SIGNED and at + 1 < len(parts)
             cell_class = class_named(parts[at + 1]) if signed else None
-            return Place(cell_class, os.sep.join(parts[:at]), parts[above] or None, exported=True)
+            return Place(cell_class, os.sep.join(parts[:at]), parts[above] or None, recognised=True)
     return None
-
-
-def own_class_place(folder: str, root: str) -> Place:
-    """In a tree that has no known class, each subfolder of its root is a class."""
-    if folder == root:
-        return Place(None, root)
-    return Place(class_named(os.path.relpath(folder, root).split(os.sep)[0]), root)
 
 
 def tree_cell(folder: str, file: str, place: Place) -> Cell:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS, files_under
-from cellmorph_cli.cells.formats.labelme import Outline, read_labelme, rectangle
+from cellmorph_cli.cells.formats.coco import is_coco
+from cellmorph_cli.cells.formats.labelme import Outline, parse_document, read_labelme, rectangle
 from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import identify
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
@@ -56,7 +57,7 @@ def read_truth(databases: Databases) -> Truth:
     files, images, others = list[str](), list[str](), list[str]()
     for path in databases.paths():
         inside = files_under(path) if os.path.isdir(path) else [os.path.abspath(path)]
-        if os.path.isdir(path) and not any(map(_is_labelme, inside)):
+        if _is_coco(path) or (os.path.isdir(path) and not any(map(_is_labelme, inside))):
             others.append(path)
         elif os.path.isdir(path) or _is_json(path) or _is_image(path):
             os.stat(path)
@@ -73,7 +74,7 @@ def read_truth(databases: Databases) -> Truth:
         marks += [_boxed(cell) for cell in mentions if cell.database]
         images += [cell.image for cell in mentions if not cell.database]
     if not marks:
-        raise NoCellsError("--truth names no usable LabelMe JSON file or XML database")
+        raise NoCellsError("--truth names no usable LabelMe JSON file or database")
     _note_unmarked({i for i in images if not _json_of(i)} - {cell.image for cell, _ in marks})
     return _gathered(marks)
 
@@ -90,9 +91,10 @@ def _gathered(marks: Sequence[Marks]) -> Truth:
 
 def _read_images(databases: Databases, paths: Sequence[str]) -> list[Cell]:
     """A LabelMe file stands for its image, so that `tiles/*` may be given."""
-    images = [path for path in paths if not _is_json(path)]
-    images += [cell.image for cell, _ in _outlined(filter(_is_json, paths))]
-    return identify(databases._replace(sources=images).mentions())
+    drawings = dict.fromkeys(path for path in paths if _is_json(path) and not _is_coco(path))
+    images = [path for path in paths if path not in drawings]
+    images += [cell.image for cell, _ in _outlined(drawings)]
+    return identify(databases._replace(sources=images, fields=True).mentions())
 
 
 def _outlined(paths: Iterable[str]) -> list[Marks]:
@@ -135,6 +137,13 @@ def _is_labelme(path: str) -> bool:
         return _is_json(path) and read_labelme(path) is not None
     except (OSError, CellmorphError):  # one that is faulty; it is reported when its turn comes
         return True
+
+
+def _is_coco(path: str) -> bool:
+    try:
+        return _is_json(path) and is_coco(parse_document(path))
+    except (OSError, CellmorphError):
+        return False
 
 
 def _json_of(path: str) -> str | None:

@@ -20,9 +20,11 @@ def extractcellid(databases: "Databases", output: str) -> None:
 
     The letter x ends the ids. Ids repeat between slides, so one may match several cells.
     """
-    from cellmorph_cli.cells.export import OutputFolder, export_cells
-    from cellmorph_cli.cells.formats.xml_reading import parse_id
+    from cellmorph_cli.cells.export import OutputFolder
+    from cellmorph_cli.cells.formats.numbers import parse_id
     from cellmorph_cli.cells.identity import identify, merge_copies
+    from cellmorph_cli.jobs.pictures import export_cells
+    from cellmorph_cli.jobs.workers import Workers
 
     words = [str(word) for word in databases.sources]
     end = words.index("x") if "x" in words else 0
@@ -37,5 +39,6 @@ def extractcellid(databases: "Databases", output: str) -> None:
         raise CellmorphError(f"no cell has the id {absent}")
     if absent:
         logging.getLogger(__name__).error("no cell has the id %s", absent)
-    for path in export_cells(merge_copies(identify(matches)), OutputFolder(output, databases)):
+    cells = merge_copies(identify(matches))
+    for path in export_cells(cells, OutputFolder(output, databases), Workers(1)):
         print(one_line(path))

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,6 +9,7 @@ from cellmorph_cli.commands.shared.command import Command, command
 from cellmorph_cli.report.text import aligned
 
 if TYPE_CHECKING:
+    from cellmorph_cli.cells.cell import Cell
     from cellmorph_cli.cells.databases import Databases
 
 ALL = "all"
@@ -22,32 +25,49 @@ class TakesMinusOne(Command):
 @command(
     "extractcellinfo",
     cls=TakesMinusOne,
-    example="extractcellinfo -1 .\nextractcellinfo eosinophil /archive --json",
+    example="extractcellinfo -1 .\nextractcellinfo eosinophil /archive --check --json",
 )
 @click.argument("wanted", metavar="CLASS|-1")
+@click.option("--check", is_flag=True, help="Decode every image, to find damage inside a file too.")
 @options.json_option
+@options.jobs_option
 @options.database_options()
-def extractcellinfo(wanted: str, databases: "Databases", as_json: bool) -> None:
-    """Print the count, size and resolution of the cells, by class.
+def extractcellinfo(
+    wanted: str, databases: "Databases", check: bool, as_json: bool, jobs: int | None
+) -> None:
+    """Print the count, size and resolution of the cells by class, then faults and patients.
 
     CLASS is a number or a name, or -1 for all. Sizes are of boxes, else of images, in pixels.
+    Cells whose file is missing or cut short, or whose box leaves its image, are named and skipped.
     """
-    from cellmorph_cli.cells.identity import identify
     from cellmorph_cli.cells.inventory import inventory
 
     number = None if wanted == ALL else options.class_number(wanted)
-    figures = inventory(identify(databases.mentions()), number)
+    figures = inventory(databases, number, partial(_decode, jobs), thorough=check)
     if as_json:
         import json
 
         print(json.dumps(figures))
         return
+    faults, patients = figures.pop("faults"), figures.pop("by_patient")
     rows = [["class", "name", "cells", "width", "height", "µm per pixel"]]
     for entry in figures.pop("classes"):
         spreads = [_spread(entry[key]) for key in ("width", "height", "resolution")]
         rows.append([entry["class"], entry["name"], entry["cells"], *spreads])
     print(aligned(rows, left=[1]))
     print(", ".join(f"{count} {what}" for what, count in figures.items()))
+    if faults:
+        print("\n" + aligned([["fault", "skipped"], *faults.items()], left=[0]))
+    if patients:
+        rows = [["-" if value is None else value for value in row.values()] for row in patients]
+        print("\n" + aligned([list(patients[0]), *rows], left=[0]))
+
+
+def _decode(jobs: int | None, cells: Sequence["Cell"]) -> dict[str, tuple[int, int]]:
+    from cellmorph_cli.jobs.pictures import decoded_sizes
+    from cellmorph_cli.jobs.workers import Workers
+
+    return decoded_sizes(Workers(jobs), cells)
 
 
 def _spread(figures: dict[str, Any] | None) -> str:

@@ -17,19 +17,22 @@ if TYPE_CHECKING:
 )
 @click.argument("wanted", metavar="CLASS")
 @options.folder_option
+@options.jobs_option
 @options.database_options()
-def extractcelltype(wanted: str, databases: "Databases", output: str) -> None:
+def extractcelltype(wanted: str, databases: "Databases", output: str, jobs: int | None) -> None:
     """Write the pictures of one class, and print their paths.
 
     CLASS is a number or a name; a group includes its members. A cell that has a box is cut out
     as a PNG. Any other is copied.
     """
     from cellmorph_cli.cells.classes import belongs
-    from cellmorph_cli.cells.export import OutputFolder, export_cells
+    from cellmorph_cli.cells.export import OutputFolder
+    from cellmorph_cli.jobs.pictures import export_cells
+    from cellmorph_cli.jobs.workers import Workers
 
     number = options.class_number(wanted)
     cells = [cell for cell in databases.cells() if belongs(cell.label, number)]
     if not cells:
         raise CellmorphError(f"no cell has class {wanted}; `extractcellinfo -1 DB` lists them")
-    for path in export_cells(cells, OutputFolder(output, databases)):
+    for path in export_cells(cells, OutputFolder(output, databases), Workers(jobs)):
         print(one_line(path))

@@ -1,9 +1,11 @@
 """Lines and tables of text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NUMBER_OR_DASH = re.compile(r"-?[0-9]*")  # a class of libSVM text, or standard input
 
 
 def one_line(text: str) -> str:
@@ -13,9 +15,25 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def inert(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would take for a formula."""
+    formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
+    return "'" * formula + text
+
+
 def tab_separated(values: Iterable[object]) -> str:
-    texts = ["" if value is None else str(value) for value in values]
-    return "\t".join(texts if "".join(texts).isprintable() else map(one_line, texts))
+    """One row, which CSV readers, spreadsheets and `cut` all part into the same fields."""
+    return "\t".join(
+        [_field(v) if isinstance(v, str) else "" if v is None else str(v) for v in values]
+    )
+
+
+def _field(text: str) -> str:
+    text = one_line(text)
+    if text.startswith('"'):
+        return '"' + text.replace('"', '""') + '"'
+    harmless = text[:1].isalnum() or text.startswith("/") or _NUMBER_OR_DASH.fullmatch(text)
+    return text if harmless else inert(text)
 
 
 def aligned(rows: Sequence[Sequence[object]], left: Sequence[int] = ()) -> str:

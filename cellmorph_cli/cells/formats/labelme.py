@@ -1,21 +1,31 @@
 """Outlines from LabelMe's JSON files."""
 
-import json
+import logging
 import math
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from cellmorph_cli.cells.classes import whole_number
-from cellmorph_cli.cells.folders import IMAGE_ENDINGS
-from cellmorph_cli.cells.images import image_size, orientation
-from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.cells.formats.annotated import (
+    Canvas,
+    Point,
+    image_of,
+    missing_image,
+    open_canvas,
+    stated_size,
+)
+from cellmorph_cli.cells.formats.drawn import Shape, check_legible, drawn_cells
+from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.pixels.embedded import parse_json
+from cellmorph_cli.errors import CellmorphError, describe_failure
+
+log = logging.getLogger(__name__)
 
 LARGEST_JSON = 256 * 2**20
 POINT_RADIUS = 16.0  # pixels; about a mitosis
 CIRCLE_CORNERS = 48
-
-Point = tuple[float, float]
+OPEN_SHAPES = ("line", "linestrip", "points")
 
 
 class Outline(NamedTuple):
@@ -36,49 +46,74 @@ def rectangle(left: float, top: float, right: float, bottom: float) -> tuple[Poi
     return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
+def is_labelme(document: Any) -> bool:
+    return isinstance(document, dict) and bool(document.keys() & {"shapes", "imagePath"})
+
+
 def read_labelme(path: str) -> tuple[str, list[Outline]] | None:
-    """The image's absolute path and its outlines. None for JSON of any other kind."""
-    document = _parse(path)
-    if not (isinstance(document, dict) and document.keys() & {"shapes", "imagePath"}):
+    """The image's absolute path and its outlines, in stored pixels. None for other JSON."""
+    if not is_labelme(document := parse_document(path)):
         return None
-    if not isinstance(shapes := document.get("shapes"), list):
-        raise CellmorphError(f"{path}: it has no list of shapes; save it again from LabelMe")
-    outlines = [_outline(shape, f"{path}: shape {k}") for k, shape in enumerate(shapes, 1)]
-    image = _locate(path, str(document.get("imagePath") or ""))
-    stated = [whole_number(str(document.get(side))) for side in ("imageWidth", "imageHeight")]
-    if all(stated) and tuple(stated) != (size := image_size(image)):
-        raise CellmorphError(
-            f"{path}: drawn on {stated[0]} × {stated[1]} pixels, but {image} has "
-            f"{size[0]} × {size[1]}; restore the image that was outlined"
-        )
-    if orientation(image) != 1:
-        raise CellmorphError(
-            f"{path}: LabelMe turns {image} by its EXIF tag, and the stored pixels are meant here; "
-            "save the image upright"
-        )
-    return image, outlines
+    canvas, outlines = _drawing(document, path)
+    return canvas.image, [Outline(n, tuple(map(canvas.stored, c))) for n, c in outlines]
 
 
-def _parse(path: str) -> Any:
+def labelme_listing(document: Any, path: str) -> Listing:
+    """A cell in the box of each outline. A faulty file is named and skipped."""
+    try:
+        canvas, outlines = _drawing(document, path)
+    except (OSError, CellmorphError) as error:
+        log.error("%s", describe_failure(error))
+        image = _image(document, path)
+        return Listing([], [image] if image else [])
+    shapes = [
+        Shape(partial("{}: shape {}".format, path, k), label, partial(_enclosing, corners), k)
+        for k, (label, corners) in enumerate(outlines, 1)
+    ]
+    return Listing(drawn_cells(canvas, path, shapes), [canvas.image])
+
+
+def parse_document(path: str) -> Any:
     if os.path.getsize(path) > LARGEST_JSON:
         raise CellmorphError(f"{path}: larger than the limit of 256 MiB for JSON; move it away")
     with open(path, "rb") as file:
         data = file.read()
-    # LabelMe on Windows has written the system's code page. Only names suffer from the guess.
-    text = data.decode(json.detect_encoding(data), "replace")
     try:
-        return json.loads(text)
+        return parse_json(data)
     except (ValueError, RecursionError) as error:
-        cause = f"broken JSON ({error})" if text.strip() else "the file is empty"
+        cause = f"broken JSON ({error})" if data.strip() else "the file is empty"
         raise CellmorphError(f"{path}: {cause}; repair or remove it") from None
+
+
+def _drawing(document: Any, path: str) -> tuple[Canvas, list[Outline]]:
+    if not isinstance(shapes := document.get("shapes"), list):
+        raise CellmorphError(f"{path}: it has no list of shapes; save it again from LabelMe")
+    outlines = [_outline(shape, f"{path}: shape {k}") for k, shape in enumerate(shapes, 1)]
+    if (image := _image(document, path)) is None:
+        raise missing_image(path, str(document.get("imagePath") or ""))
+    stated = stated_size(document.get("imageWidth"), document.get("imageHeight"))
+    return open_canvas(image, path, stated), outlines
+
+
+def _image(document: Any, path: str) -> str | None:
+    """Where there is no image file, the JSON file stands for the picture that it holds."""
+    embedded = os.path.abspath(path) if document.get("imageData") else None
+    return image_of(path, str(document.get("imagePath") or "")) or embedded
+
+
+def _enclosing(corners: Sequence[Point]) -> Sequence[Point]:
+    if not corners:
+        raise ValueError("it encloses no cell; draw a box or a polygon")
+    return corners
 
 
 def _outline(shape: Any, where: str) -> Outline:
     for key in ("label", "points"):
         if not isinstance(shape, dict) or shape.get(key) is None:
             raise CellmorphError(f"{where} has no {key}; draw it again")
+    check_legible(label := str(shape["label"]), where)
     try:
-        return Outline(str(shape["label"]), _corners(shape))
+        return Outline(label, _corners(shape))
     except (TypeError, ValueError, OverflowError):
         raise CellmorphError(
             f"{where} lacks a point, or has one that is not two finite numbers; draw it again"
@@ -89,7 +124,7 @@ def _corners(shape: Any) -> tuple[Point, ...]:
     points: Sequence[Point] = [(float(x), float(y)) for x, y in shape["points"]]
     if not all(abs(value) < 1e9 for point in points for value in point):
         raise ValueError
-    kind = shape.get("shape_type") or "polygon"
+    kind = str(shape.get("shape_type") or "polygon").strip().lower()
     if kind in ("rectangle", "mask"):  # the points of a mask are its box
         xs, ys = zip(*points, strict=True)
         return rectangle(min(xs), min(ys), max(xs), max(ys))
@@ -98,20 +133,4 @@ def _corners(shape: Any) -> tuple[Point, ...]:
         radius = math.dist((x, y), *rim) if kind == "circle" else POINT_RADIUS
         angles = (math.tau * k / CIRCLE_CORNERS for k in range(CIRCLE_CORNERS))
         return tuple((x + radius * math.cos(a), y + radius * math.sin(a)) for a in angles)
-    return tuple(points) if len(points) > 2 else ()
-
-
-def _locate(path: str, name: str) -> str:
-    """Where the file says; else, for files are moved and renamed in pairs, beside it."""
-    path, name = os.path.abspath(path), name.replace("\\", "/")
-    folder, stem = os.path.dirname(path), os.path.splitext(path)[0]
-    places = [
-        os.path.normpath(os.path.join(folder, name)),
-        os.path.join(folder, os.path.basename(name)),
-        *(stem + case for ending in IMAGE_ENDINGS for case in (ending, ending.upper())),
-    ]
-    for place in filter(os.path.isfile, places):
-        return place
-    raise CellmorphError(
-        f"{path}: its image{name and ' ' + name} is missing; put it beside this file"
-    )
+    return tuple(points) if len(points) > 2 and kind not in OPEN_SHAPES else ()

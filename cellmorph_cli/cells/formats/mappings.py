@@ -35,8 +35,8 @@ class Schema:
             key: self._compile(key, f"string({settings[key]})") for key in FIELDS if key in settings
         }
 
-    def records(self, root: Any) -> Iterator[tuple[int, dict[str, str]]]:
-        """The line and the fields of each cell."""
+    def records(self, root: Any) -> Iterator[tuple[Any, dict[str, str]]]:
+        """Each cell's element and fields."""
         try:
             elements = self._cell(root)
             if not isinstance(elements, list) or not all(map(etree.iselement, elements)):
@@ -46,7 +46,7 @@ class Schema:
                 record.setdefault("id", str(place))
                 if (code := record.get("class", "").strip()) in self.classes:
                     record["class"] = self.classes[code]
-                yield element.sourceline, record
+                yield element, record
         except etree.XPathError as error:
             raise CellmorphError(
                 f"{self.source}: an XPath cannot be evaluated ({error}); write no namespace prefix"
@@ -67,19 +67,3 @@ def read_mapping(path: str) -> Schema:
             return Schema(tomllib.loads(file.read()), path)
     except ValueError as error:
         raise CellmorphError(f"{path}: not TOML in UTF-8 ({error})") from None
-
-
-PASCAL_VOC = Schema(
-    {
-        "cell": "/annotation/object",
-        "image": "../filename",
-        "class": "name",
-        "left": "bndbox/xmin",
-        "top": "bndbox/ymin",
-        "right": "bndbox/xmax",
-        "bottom": "bndbox/ymax",
-        "origin": 1,
-        "folders": [".", "../JPEGImages"],
-    },
-    "the Pascal VOC mapping",
-)

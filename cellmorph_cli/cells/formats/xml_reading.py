@@ -1,87 +1,67 @@
 """Cells from XML databases: the native schema, Pascal VOC, or a user's mapping."""
 
 import logging
-import math
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
-from lxml import etree
-
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import parse_class, whole_number
-from cellmorph_cli.cells.formats.mappings import PASCAL_VOC, Schema
-from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.cells.classes import MUNICH_CODES, parse_class
+from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.formats.mappings import Schema
+from cellmorph_cli.cells.formats.numbers import number, parse_id, pixels
+from cellmorph_cli.cells.formats.voc import read_voc
+from cellmorph_cli.cells.formats.xml_document import XmlDocument
 from cellmorph_cli.imaging.box import Box
 
 log = logging.getLogger(__name__)
 
-LARGEST_XML = 256 * 2**20
 SIDES = ("left", "top", "width", "height")
 
-
-class Listing(NamedTuple):
-    cells: list[Cell]
-    mapped: bool = False  # read through the user's mapping
-    review: bool = False  # saved by the review page
-
-
-class BrokenXmlError(CellmorphError):
-    is_database = False  # as far as its beginning shows
+Record = tuple[Any, Mapping[str, str]]  # a cell's element and fields
 
 
 def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
     """None if the file is sound XML but no cell database. A faulty cell is named and skipped."""
-    root = _parse(path)
-    origin, folders = 0, ["."]
-    records: Any
+    document = XmlDocument(path)
+    root = document.root
     mapped = list(mapping.records(root)) if mapping else []
-    if mapping and mapped:
-        records, origin, folders = mapped, mapping.origin, mapping.folders
-    elif root.tag == "annotation":
-        records, origin, folders = PASCAL_VOC.records(root), PASCAL_VOC.origin, PASCAL_VOC.folders
-    elif root.tag == "cells":
-        records = _native_records(root)
-    else:
+    if not mapped and root.tag not in ("annotation", "cells"):
         return None
-    declared = root.getroottree().docinfo.internalDTD
-    if declared is not None and declared.entities():
-        raise CellmorphError(f"{path}: XML entities are not read; write their text out")
-    path = os.path.abspath(path)
+    document.refuse_entities()
+    if mapping and mapped:
+        matched = [key for key in mapping.fields if any(r[key].strip() for _, r in mapped)]
+        cells = _cells(document, mapped, mapping.origin, mapping.folders)
+        return Listing(cells, matched=matched)
+    if root.tag == "annotation":
+        return read_voc(document)
+    review = root.xpath("boolean(/cells/cell[@review or @previous])")
+    return Listing(_cells(document, _native_records(root), 0, ["."]), review=review)
+
+
+def _cells(
+    document: XmlDocument, records: Iterable[Record], origin: int, folders: Sequence[str]
+) -> list[Cell]:
+    path = os.path.abspath(document.path)
     folders = [os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in folders]
-    cells = []
-    for line, record in records:
+    cells: list[Cell] = []
+    places: dict[str, list[int]] = {}  # of the cells of each label
+    for element, record in records:
         try:
             cells.append(_cell(record, origin, folders, path))
+            places.setdefault(record.get("class", ""), []).append(len(cells) - 1)
         except ValueError as error:
-            log.error("%s, line %s: %s", path, line, error)
-    review = root.xpath("boolean(/cells/cell[@review or @previous])")
-    return Listing(cells, bool(mapped), review)
+            log.error("%s: %s", document.where(element), error)
+    if not MUNICH_CODES.keys().isdisjoint(places):
+        label, name = parse_class("PMO", munich=True)[:2]
+        for place in places.get("PMO", ()):
+            cells[place] = cells[place]._replace(label=label, name=name)
+    return cells
 
 
-def _parse(path: str) -> Any:
-    with open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > LARGEST_XML:
-            raise CellmorphError(f"{path}: larger than the limit of 256 MiB for XML; split it")
-        data = file.read()
-    try:
-        root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
-    except etree.XMLSyntaxError as error:
-        broken = BrokenXmlError(f"{path}: broken XML ({error.msg}); repair or remove it")
-        broken.is_database = bool(
-            re.search(rb"<(\w+:)?(cells|annotation)\b", data.replace(b"\0", b""))
-        )
-        raise broken from None
-    if root.xpath("boolean(//*[namespace-uri()])"):
-        for element in root.iter(etree.Element):
-            element.tag = element.tag.rpartition("}")[2]
-    return root
-
-
-def _native_records(root: Any) -> Iterator[tuple[int, dict[str, str]]]:
+def _native_records(root: Any) -> Iterator[Record]:
     shared = {key: root.get(key, "") for key in ("slide", "patient", "resolution")}
     for element in root.iter("cell"):
         record = shared.copy()
@@ -95,7 +75,7 @@ def _native_records(root: Any) -> Iterator[tuple[int, dict[str, str]]]:
                 record["fault"] = "a cell has one box; give each box a <cell> of its own"
             elif (len(box) or box.keys()) and set(box.keys()).isdisjoint(SIDES):
                 record["fault"] = "a box needs the attributes left, top, width and height"
-        yield element.sourceline, record
+        yield element, record
 
 
 def _cell(record: Mapping[str, str], origin: int, folders: Sequence[str], database: str) -> Cell:
@@ -105,23 +85,18 @@ def _cell(record: Mapping[str, str], origin: int, folders: Sequence[str], databa
     ]
     if not image or record.get("fault"):
         raise ValueError(record.get("fault") or "the cell names no image")
-    number, name = parse_class(label)[:2] if label else (None, None)
+    class_number, name = parse_class(label)[:2] if label else (None, None)
     return Cell(
         _locate(record["image"], folders),
         _box(tuple(map(record.get, (*SIDES, "right", "bottom"))), origin),
         parse_id(id_),
-        number,
+        class_number,
         name,
         slide or None,
         patient or None,
         _resolution(resolution) if resolution else None,
         database,
     )
-
-
-def parse_id(text: str) -> int | str | None:
-    number = whole_number(text)
-    return (text or None) if number is None else number
 
 
 def _locate(name: str, folders: Sequence[str]) -> str:
@@ -134,7 +109,7 @@ def _locate(name: str, folders: Sequence[str]) -> str:
 
 @lru_cache(maxsize=1024)
 def _box(texts: tuple[str | None, ...], origin: int) -> Box | None:
-    left, top, width, height, right, bottom = (_pixels(text or "") for text in texts)
+    left, top, width, height, right, bottom = (pixels(text or "") for text in texts)
     if left is top is width is height is right is bottom is None:
         return None
     if left is not None and right is not None:
@@ -150,25 +125,8 @@ def _box(texts: tuple[str | None, ...], origin: int) -> Box | None:
     return Box(left and left - origin, top and top - origin, width, height)
 
 
-@lru_cache(maxsize=8192)
-def _pixels(text: str) -> int | None:
-    if re.fullmatch(r"\s*[1-9]\d{0,2},\d{3}\s*", text):
-        raise ValueError(f"the comma in '{text}' may mark thousands or decimals; leave it out")
-    return round(_number(text)) if text.strip() else None
-
-
 @lru_cache(maxsize=64)
 def _resolution(text: str) -> float:
-    if (value := _number(text)) <= 0:
+    if (value := number(text)) <= 0:
         raise ValueError(f"a resolution of {text} µm per pixel is impossible")
-    return value
-
-
-def _number(text: str) -> float:
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not abs(value) < 1e9:
-        raise ValueError(f"'{text}' is not a usable number")
     return value

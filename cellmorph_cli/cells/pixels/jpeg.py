@@ -1,11 +1,25 @@
 """JPEG files by simplejpeg, which reports the damage inside a file that Pillow passes over."""
 
 import re
+import threading
 
 import simplejpeg
 from PIL import Image
 
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
+
+
+class _Scratch(threading.local):
+    """Memory for one picture on its way to Pillow. Fresh pages each time cost a sixth more."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray(2**22)
+
+    def fitting(self, size: int) -> bytearray | None:
+        return self._kept if size <= len(self._kept) else None
+
+
+_scratch = _Scratch()
 
 
 def decode_jpeg(data: bytes, most_pixels: int) -> Image.Image | None:
@@ -17,7 +31,7 @@ def decode_jpeg(data: bytes, most_pixels: int) -> Image.Image | None:
         if colours in ("CMYK", "YCCK"):
             simplejpeg.decode_jpeg(data, "CMYK")
             return None
-        pixels = simplejpeg.decode_jpeg(data, "RGBX")  # as Pillow holds RGB
+        pixels = simplejpeg.decode_jpeg(data, "RGBX", buffer=_scratch.fitting(4 * width * height))
     except ValueError as error:
         if _is_damage(str(error), data):
             raise

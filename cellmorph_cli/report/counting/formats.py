@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from cellmorph_cli.report.counting.differential import (
 )
 from cellmorph_cli.report.counting.slides import Slide
 from cellmorph_cli.report.counting.thresholds import Thresholds
-from cellmorph_cli.report.text import aligned, one_line
+from cellmorph_cli.report.text import aligned, inert, one_line
 
 NOT_ASSESSED, NEEDS_REVIEW = "not assessed", "needs review"
 CSV_COLUMNS = (
@@ -133,12 +132,5 @@ def _record(figures: Figures) -> dict[str, Any]:
 def _csv_line(values: Iterable[object]) -> str:
     line = io.StringIO()
     writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(_inert(value) if isinstance(value, str) else value for value in values)
+    writer.writerow(inert(one_line(legible(v))) if isinstance(v, str) else v for v in values)
     return line.getvalue()
-
-
-def _inert(text: str) -> str:
-    """One line of UTF-8, with an apostrophe before what a spreadsheet would take for a formula."""
-    text = one_line(legible(text))
-    formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * formula + text

@@ -1,0 +1,245 @@
+"""From the paths that were named to mentions of cells."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.folders import (
+    DATABASE_ENDINGS,
+    IMAGE_ENDINGS,
+    Folder,
+    in_server_folder,
+    is_clutter,
+    walk,
+)
+from cellmorph_cli.cells.formats.json_reading import may_be_database, read_json
+from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.formats.mappings import Schema
+from cellmorph_cli.cells.formats.xml_document import BrokenXmlError
+from cellmorph_cli.cells.formats.xml_reading import read_xml
+from cellmorph_cli.cells.formats.yolo import NAME_FILES, YoloReader
+from cellmorph_cli.cells.trees import (
+    Place,
+    Places,
+    Route,
+    new_class,
+    own_class_place,
+    placed,
+    tree_cell,
+)
+from cellmorph_cli.errors import CellmorphError, describe_failure
+
+log = logging.getLogger(__name__)
+
+
+class Tree(NamedTuple):
+    """A folder that was named."""
+
+    folders: list[Folder]
+    routes: dict[str, Route]  # to those that hold images
+
+
+class Reader:
+    """Reads the sources of one run, and remembers what matters to them all."""
+
+    def __init__(self, mapping: Schema | None, expected: Collection[int] | None, fields: bool):
+        """`expected` and `fields` are as in `Databases`."""
+        self.mapping, self.expected, self.fields = mapping, expected, fields
+        self.foreign: list[str] = []  # XML files that are no databases
+        self._places, self._yolo = Places(), YoloReader()
+        self._listings: list[Listing] = []
+        self._new_classes: dict[int, str] = {}
+        self._unlisted: set[str] = set()
+
+    def read(self, paths: Sequence[str]) -> list[Cell]:
+        # `*` and `find` match a file server's folders too. Named alone, they are meant.
+        paths = [path for path in paths if not in_server_folder(path)] or paths
+        paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
+        trees = {path: _tree(path) for path in paths if os.path.isdir(path)}
+        images = {path: os.path.split(os.path.abspath(path)) for path in paths if path not in trees}
+        images = {path: parts for path, parts in images.items() if _is_picture(parts[1])}
+        routes = {folder: Route.to(folder) for folder in {folder for folder, _ in images.values()}}
+        walked = [route for tree in trees.values() for route in tree.routes.values()]
+        self._places = Places([*routes.values(), *walked])
+        places = {f: self._settled(self._places.place(r), r) for f, r in sorted(routes.items())}
+        cells = []
+        for path in paths:
+            if path in trees:
+                cells += self._folder(trees[path])
+                continue
+            try:
+                os.stat(path)
+                if path in images:
+                    cells.append(tree_cell(*images[path], places[images[path][0]]))
+                else:
+                    cells += self._named_file(path)
+            except OSError as error:
+                # One image of many may vanish. A lost folder or database is a whole batch.
+                if not path.lower().endswith(IMAGE_ENDINGS):
+                    raise
+                log.error("%s", describe_failure(error))
+        self._check_mapping()
+        self._note(cells)
+        return self._reviewed(cells)
+
+    def _named_file(self, path: str) -> list[Cell]:
+        name = os.path.basename(path)
+        if is_clutter(name) or name in NAME_FILES:  # as `*` matches
+            return []
+        if listing := self._database(path):
+            return listing.cells
+        if not name.lower().endswith(".xml"):
+            log.warning("%s: neither an image nor a cell database, so it is left out", path)
+        elif not self.mapping:  # `*.xml` may well match other files
+            log.warning("%s: no cell database; describe another schema with --mapping", path)
+        return []
+
+    def _database(self, path: str) -> Listing | None:
+        if path.lower().endswith(".xml"):
+            listing = read_xml(path, self.mapping)
+            self.foreign += [path] * (listing is None)
+        else:
+            listing = read_json(path) if path.lower().endswith(".json") else self._yolo.read(path)
+        if listing is None:
+            return None
+        self._listings.append(listing._replace(cells=[*map(placed, listing.cells)]))
+        return self._listings[-1]
+
+    def _folder(self, tree: Tree) -> list[Cell]:
+        places = {path: self._places.place(route) for path, route in tree.routes.items()}
+        recognised = {path for path, place in places.items() if place.recognised}
+        listed, holders, stores = self._listed(tree.folders, recognised)
+        if not recognised:
+            places = {path: own_class_place(route) for path, route in tree.routes.items()}
+        # A database that names one of these folders shows that they are classes.
+        made = (new_class(places[path], route) for path, route in tree.routes.items())
+        numbers = {entry.number for entry in made if entry}
+        confirmed = bool(numbers) and any(cell.label in numbers for cell in listed)
+        found = []
+        for path, _, images, _ in filter(lambda folder: folder.images, tree.folders):
+            covered = path in stores or not holders.isdisjoint(_upwards(path))
+            if path in recognised or confirmed or not covered:
+                place = self._settled(places[path], tree.routes[path], confirmed)
+                found += [tree_cell(path, file, place) for file in images]
+            elif self.fields:
+                found += [tree_cell(path, file, Place(None, path)) for file in images]
+            else:
+                self._unlisted.update(path + os.sep + file for file in images)
+        # An image that a database lists without a box is a copy of that cell, and merges with it.
+        boxed = {cell.image for cell in listed if cell.box}
+        return listed + [cell for cell in found if cell.image not in boxed]
+
+    def _listed(
+        self, folders: Sequence[Folder], recognised: Collection[str]
+    ) -> tuple[list[Cell], set[str], set[str]]:
+        """The cells in databases, the folders of those databases, and the folders of their images.
+
+        A folder that holds databases means those, and its class folders.
+        """
+        above_classes = {ancestor for path in recognised for ancestor in _upwards(path)}
+        listed, holders, stores = list[Cell](), set[str](), set[str]()
+        for folder in folders:
+            if folder.path in above_classes or holders.isdisjoint(_upwards(folder.path)):
+                for listing in self._databases_in(folder, folder.path in recognised):
+                    listed += listing.cells
+                    # A review of bare images was made from a tree, which it must not hide.
+                    if not listing.review or any(cell.box for cell in listing.cells):
+                        holders.add(folder.path)
+                        stores |= {image.rpartition(os.sep)[0] for image in _images(listing)}
+        return listed, holders, stores
+
+    def _databases_in(self, folder: Folder, of_class: bool) -> Iterator[Listing]:
+        """One that cannot be read lists nothing: its images must not pass for bare cells.
+
+        In a class's folder, outlines and boxes in text or JSON are taken to be of a cell's parts.
+        """
+        for name in folder.databases:
+            if of_class and not name.lower().endswith(".xml"):
+                continue
+            path = os.path.join(folder.path, name)
+            try:
+                if listing := self._database(path):
+                    yield listing
+            except (OSError, CellmorphError) as error:
+                is_json = name.lower().endswith(".json") and not isinstance(error, OSError)
+                if is_json and not may_be_database(path):
+                    continue
+                log.error("%s", describe_failure(error))
+                if self.mapping or not isinstance(error, BrokenXmlError) or error.is_database:
+                    yield Listing([])
+
+    def _settled(self, place: Place, route: Route, confirmed: bool = False) -> Place:
+        """To a model that lacks the class which a folder's name would make, that is a slide."""
+        if made := new_class(place, route):
+            if self.expected is not None and made.number not in self.expected:
+                place = Place(made if confirmed else None, route.folder)
+            if place.cell_class:
+                self._new_classes.setdefault(made.number, made.name)
+        return place
+
+    def _note(self, cells: Sequence[Cell]) -> None:
+        if names := sorted(self._new_classes.values()):
+            log.warning("new classes, from the names of folders: %s", ", ".join(names))
+        if self._unlisted:
+            self._unlisted -= {cell.image for cell in cells}
+            self._unlisted.difference_update(*(listing.images for listing in self._listings))
+        if self._unlisted:
+            more = f" and {len(self._unlisted) - 1} more" if len(self._unlisted) > 1 else ""
+            log.warning(
+                "%s%s: in none of the folder's databases, and left out; run detect again, or "
+                "name the images",
+                *(min(self._unlisted), more),
+            )
+
+    def _check_mapping(self) -> None:
+        """A mistyped XPath must not quietly give other cells, or cells that lack something."""
+        if not self.mapping:
+            return
+        matched = [listing.matched for listing in self._listings if listing.matched is not None]
+        if self.foreign and not matched:
+            raise CellmorphError(
+                f"{self.mapping.source}: the XPath 'cell' matches nothing in {self.foreign[0]}"
+            )
+        for key in self.mapping.fields if matched else ():
+            if not any(key in keys for keys in matched):
+                log.warning(
+                    "%s: the XPath '%s' matches nothing in any cell", self.mapping.source, key
+                )
+
+    def _reviewed(self, cells: list[Cell]) -> list[Cell]:
+        """A review's verdict on a cell sets aside the label in the database that it was made of."""
+        reviews = [cell for listing in self._listings if listing.review for cell in listing.cells]
+        judged = {(cell.image, cell.box) for cell in reviews if cell.label is not None}
+        files = {None, *(cell.database for cell in reviews)}
+        return [
+            cell._replace(label=None, name=None)
+            if cell.database not in files and (cell.image, cell.box) in judged
+            else cell
+            for cell in cells
+        ]
+
+
+def _tree(path: str) -> Tree:
+    folders = walk(root := os.path.abspath(path))
+    return Tree(folders, {f.path: Route.to(f.path, root) for f in folders if f.images})
+
+
+def _is_yolo_set(path: str) -> bool:
+    return path.endswith((".yaml", ".yml")) and os.path.basename(path) in NAME_FILES
+
+
+def _is_picture(name: str) -> bool:
+    """A file that is named is tried as an image, whatever its ending."""
+    return not (name.lower().endswith(DATABASE_ENDINGS) or is_clutter(name) or name in NAME_FILES)
+
+
+def _images(listing: Listing) -> Collection[str]:
+    return listing.images or {cell.image for cell in listing.cells}
+
+
+def _upwards(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition(os.sep)[0]

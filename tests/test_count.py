@@ -2,13 +2,17 @@ import csv
 import io
 import os
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from exports import counted, put_image, write_slide, write_unlabelled
 from PIL import Image
 from scipy.stats import binom
 
-from cellmorph_cli.cells.classes import TABLE, parse_class
+from cellmorph_cli.cells.classes import TABLE, own_number, parse_class
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.jobs.prediction import Prediction
+from cellmorph_cli.report.counting import slides
 from cellmorph_cli.report.counting.differential import (
     binomial_limits,
     differential,
@@ -134,6 +138,20 @@ def test_a_model_counts_its_own_classes_and_not_the_labels(
     write_slide(tmp_path / "a.xml", synthetic, {11: 1})
     (slide,) = counted(run, "a.xml", "-l", synthetic_model)
     assert (slide["counts"]["1"], slide["counts"]["11"]) == (1, None)
+
+
+def test_a_stored_own_class_that_the_table_has_gained_counts_as_the_tables(monkeypatch, synthetic):
+    stored = own_number("lymphoblast")
+    names = {4: "lymphocyte", stored: "lymphoblast"}
+    monkeypatch.setattr(
+        slides,
+        "predict_cells",
+        lambda _, cells, __: [Prediction(c, stored, names[stored], stored, 1) for c in cells],
+    )
+    databases = Databases([synthetic / "images/SNE_1.jpg"])
+    [slide] = slides.read_slides(databases, SimpleNamespace(names=names), None)
+    scheme = make_scheme(names, names, Thresholds(white_cells=1))
+    assert differential(slide.counts(), scheme).review == ["blasts: 1"]
 
 
 def test_a_count_does_not_depend_on_the_other_slides(run, synthetic, tmp_path):

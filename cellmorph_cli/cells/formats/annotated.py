@@ -77,7 +77,7 @@ def _canvas(image: str, annotation: str, stated: Size | None, size: Size, turn: 
         return Canvas(image, size, UPRIGHT)
     assert stated
     raise CellmorphError(
-        f"{annotation}: drawn on {stated[0]} × {stated[1]} pixels, but {image} has "
+        f"{annotation}: drawn on {stated[0]} × {stated[1]} pixels, but {image} has another size, "
         f"{size[0]} × {size[1]}; restore the image that it was drawn on"
     )
 

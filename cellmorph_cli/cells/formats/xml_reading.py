@@ -47,17 +47,19 @@ def _cells(
     path = os.path.abspath(document.path)
     folders = [os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in folders]
     cells: list[Cell] = []
-    places: dict[str, list[int]] = {}  # of the cells of each label
+    munich, ambiguous = False, []
     for element, record in records:
         try:
             cells.append(_cell(record, origin, folders, path))
-            places.setdefault(record.get("class", ""), []).append(len(cells) - 1)
         except ValueError as error:
             log.error("%s: %s", document.where(element), error)
-    if not MUNICH_CODES.keys().isdisjoint(places):
-        label, name = parse_class("PMO", munich=True)[:2]
-        for place in places.get("PMO", ()):
-            cells[place] = cells[place]._replace(label=label, name=name)
+            continue
+        if (text := record.get("class")) == "PMO":
+            ambiguous.append(len(cells) - 1)
+        munich = munich or text in MUNICH_CODES
+    label, name = parse_class("PMO", munich)[:2]
+    for place in ambiguous:
+        cells[place] = cells[place]._replace(label=label, name=name)
     return cells
 
 

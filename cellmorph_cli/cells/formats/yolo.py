@@ -58,7 +58,7 @@ class YoloReader:
         except (OSError, CellmorphError) as error:
             log.error("%s", describe_failure(error))
             return Listing([], [image] if image else [])
-        shapes = []
+        shapes: list[Shape] = []
         for line, words in enumerate(map(str.split, text.splitlines()), 1):
             if words and not words[0].startswith("#"):
                 unnamed = category_name(words[0])
@@ -102,7 +102,7 @@ def _class_names(folder: str) -> dict[str, str]:
 
 
 def _listed_names(path: str) -> Mapping[object, object]:
-    import yaml
+    import yaml  # type: ignore[import-untyped, unused-ignore]
 
     try:
         with open(path, encoding="utf-8-sig") as file:

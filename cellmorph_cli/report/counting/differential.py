@@ -12,6 +12,7 @@ from typing import NamedTuple
 from scipy.special import betaincinv
 
 from cellmorph_cli.cells.classes import BY_NUMBER, GROUP_OF, TABLE, UNIDENTIFIED
+from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.report.counting.thresholds import Thresholds
 
 # Counted like classes, which are never negative.
@@ -69,7 +70,9 @@ def make_scheme(
     names: Mapping[int, str], nameable: Collection[int] | None, thresholds: Thresholds
 ) -> Scheme:
     """`names` holds every class that may occur. Those outside the table are white cells."""
-    own = sorted(names.keys() - BY_NUMBER.keys(), key=lambda number: (names[number], number))
+    now = {stored: entry.number for stored, entry in table_classes(names).items()}
+    nameable = None if nameable is None else {now.get(number, number) for number in nameable}
+    own = sorted(names.keys() - {*BY_NUMBER, *now}, key=lambda number: (names[number], number))
     lines = [
         *_white_lines(),
         *(Line(number, names[number], True) for number in own),

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +11,7 @@ from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import legible
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.images import check_cell, image_size
+from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction, predict_cells
@@ -57,7 +58,8 @@ def read_slides(databases: Databases, model: "Model | None", workers: Workers) -
     identified = identify(mentions)
     cells = merge_copies(identified)
     if model:
-        found = {p.cell.identity: Finding(p.cell, p) for p in predict_cells(model, cells, workers)}
+        predicted = _in_table(predict_cells(model, cells, workers), model)
+        found = {p.cell.identity: Finding(p.cell, p) for p in predicted}
     else:
         sound = workers.map(partial(on_images, _nothing), cells)
         found = {cell.identity: Finding(cell, None) for cell, _ in sound}
@@ -92,6 +94,17 @@ def read_slides(databases: Databases, model: "Model | None", workers: Workers) -
 
 def labelled_classes(slides: Iterable[Slide]) -> dict[int, str]:
     return class_names(finding.cell for slide in slides for finding in slide.findings)
+
+
+def _in_table(predictions: Iterable[Prediction], model: "Model") -> Iterator[Prediction]:
+    """A model's own class that the table has since gained is counted as the table's."""
+    now = table_classes(model.names)
+    for prediction in predictions:
+        if entry := now.get(prediction.guess):
+            if prediction.verdict == prediction.guess:
+                prediction = prediction._replace(verdict=entry.number, name=entry.name)
+            prediction = prediction._replace(guess=entry.number)
+        yield prediction
 
 
 def _places(copies: Sequence[Cell]) -> dict[str, Cell]:

@@ -20,13 +20,14 @@ from cellmorph_cli.descriptors.texture import lbp
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jobs.training.trainer import examples_of
 from cellmorph_cli.learn.examples import Examples
-from cellmorph_cli.learn.learners import Options, assemble, configure
+from cellmorph_cli.learn.learners import assemble
 from cellmorph_cli.learn.parallel import use_threads
+from cellmorph_cli.learn.specification import Specification
 from cellmorph_cli.learn.validation.cross_validation import cross_validate
 from cellmorph_cli.learn.validation.folds import make_folds
 from cellmorph_cli.learn.validation.metrics import Confusion
 from cellmorph_cli.learn.wrappers.ensemble import RULES
-from cellmorph_cli.recipes.presets.catalogue import TRAINING, choose_recipe
+from cellmorph_cli.recipes.presets.catalogue import PRESETS, choose_recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 
 FOLDS = 5
@@ -45,7 +46,7 @@ def write_database(folder: Path, every: int, path: Path) -> list[Path]:
     return [images[number] for number in numbers]
 
 
-def protocols(path: Path) -> tuple[Examples, dict[str, list[np.ndarray]]]:
+def splits(path: Path) -> tuple[Examples, dict[str, list[np.ndarray]]]:
     with FeatureFile(str(path)) as features:
         cells = features.cells
         examples = examples_of(features, cells)
@@ -59,7 +60,7 @@ def protocols(path: Path) -> tuple[Examples, dict[str, list[np.ndarray]]]:
 
 def accuracies(path: Path, title: str, trial: Callable[[Examples, Examples], dict]) -> None:
     """Prints the mean class accuracy of each named set of guesses that `trial` returns."""
-    examples, folds = protocols(path)
+    examples, folds = splits(path)
     table: dict[str, str] = {}
     for tests in folds.values():
         results = cross_validate(trial, examples, tests)
@@ -71,9 +72,11 @@ def accuracies(path: Path, title: str, trial: Callable[[Examples, Examples], dic
     print(*table.values(), sep="\n", flush=True)
 
 
-def ensemble(settings: dict) -> Callable[[Examples, Examples], dict]:
+def ensemble(preset: str, settings: dict) -> Callable[[Examples, Examples], dict]:
     def trial(training: Examples, test: Examples) -> dict:
-        fitted = configure(assemble(Options("ensemble")), settings).fit(training)
+        fitted = assemble(Specification("ensemble", settings, roles=PRESETS[preset].roles)).fit(
+            training
+        )
         scores = fitted.member_scores(test.blocks)
         own = {name: scores[..., place] for place, name in enumerate(fitted.names)}
         each = own | {f"ensemble, {settings['rule']}": scores @ fitted.weights}
@@ -114,12 +117,12 @@ def lbp_against_scikit_image(pictures: list[np.ndarray]) -> None:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--preset", "presets", multiple=True, default=["hep2", "hep2-paper"])
 @click.option("--every", default=1, help="Take every Nth cell.")
-@click.option("--augment", default=0, help="Train on N more poses of each cell.")
+@click.option("--augment", "copies", default=0, help="Train on N more poses of each cell.")
 @click.option("--rule", type=click.Choice(RULES), help="In place of the preset's.")
 @click.option("--only", type=click.Choice(["accuracy", "descriptors", "commands"]))
 @click.option("-j", "--jobs", default=2)
 def main(
-    folder: Path, presets: list[str], every: int, augment: int, rule: str | None,
+    folder: Path, presets: list[str], every: int, copies: int, rule: str | None,
     only: str | None, jobs: int,
 ) -> None:  # fmt: skip
     use_threads(jobs)
@@ -142,14 +145,14 @@ def main(
             return
         for preset in presets:
             data = work / f"{preset}.data"
-            settings = TRAINING[preset] | ({"rule": rule} if rule else {})
-            extraction = extract(data, "--preset", preset, "--augment", augment)
+            settings = dict(PRESETS[preset].settings) | ({"rule": rule} if rule else {})
+            extraction = extract(data, "--preset", preset, "--augment", copies)
             if only != "accuracy":
                 options = "--learner", "ensemble", "--set", f"rule={settings['rule']}", "-j", jobs
                 training = run("train", "-q", "--data", data, *options, "-o", work / "m").seconds
                 print(f"{preset}: cellfeatures {extraction:.0f} s, train {training:.0f} s")
             if only != "commands":
-                accuracies(data, preset, ensemble(settings))
+                accuracies(data, preset, ensemble(preset, settings))
 
 
 if __name__ == "__main__":

@@ -19,15 +19,15 @@ from hep2 import write_database
 from threadpoolctl import threadpool_limits
 
 from cellmorph_cli.cells.problems import Problem
+from cellmorph_cli.jobs.training.choices import Choices, make_trainer
 from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.classifiers.rvm import Rvm
 from cellmorph_cli.learn.examples import Examples, guess, matrix
-from cellmorph_cli.learn.learners import Options, assemble, configure
 from cellmorph_cli.learn.parallel import use_threads
 from cellmorph_cli.learn.svm.kernels import Kernel
 from cellmorph_cli.learn.validation.metrics import Confusion
 from cellmorph_cli.learn.wrappers.scaling import Scaling
-from cellmorph_cli.recipes.presets.catalogue import TRAINING
+from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.model import load_model
 
@@ -68,7 +68,7 @@ def comparison(preset: str) -> None:
         fit = run("train", "--data", training, "--json", "-q", *options)
         fitted, model = json.loads(fit.output), load_model("model")
         vectors = fitted.get("svm", {}).get("support_vectors", "")
-        seconds = best_of(3, partial(model.classifier.verdicts, unseen.blocks))
+        seconds = best_of(3, partial(model.classifier.answers, unseen.blocks))
         row(
             f"`{name}`",
             f"{train(test, '-l', 'model')['error']:.2%}",
@@ -129,10 +129,10 @@ def unbalanced() -> None:
         (training, test), table = map(examples, pbc(preset)), []
         for seed in range(DRAWS):
             staged, weighted = (
-                configure(assemble(options), TRAINING.get(preset, {})).fit(
-                    unbalanced_draw(training, seed)
-                )
-                for options in (Options("two-stage"), Options(balanced=True))
+                make_trainer(choices, choose_recipe(preset))
+                .learner()
+                .fit(unbalanced_draw(training, seed))
+                for choices in (Choices("two-stage"), Choices(class_weight="balanced"))
             )
             guesses = (guess(fitted, test.blocks) for fitted in (staged.first, staged, weighted))
             table.append([Confusion.of(test.labels, g).balanced_accuracy for g in guesses])

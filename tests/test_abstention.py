@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cellmorph_cli.learn.adaptation.continuation import Continued, joined, with_members
-from cellmorph_cli.learn.adaptation.retained_rows import MOST_BYTES, Memory, sample
+from cellmorph_cli.learn.adaptation.continuation import Continued, joined
+from cellmorph_cli.learn.adaptation.retained_rows import MOST_BYTES, RetainedRows, rows_to_retain
 from cellmorph_cli.learn.classifiers.network import Network, activations, gradients
 from cellmorph_cli.learn.confidence.abstention import Abstaining
 from cellmorph_cli.learn.confidence.calibration import Calibrated
 from cellmorph_cli.learn.examples import OTHER, Examples, guess
 from cellmorph_cli.learn.svm.svm import Svm
+from cellmorph_cli.learn.wrappers.labels import resolve_groups_by
 from cellmorph_cli.learn.wrappers.scaling import Scaled
 
 WIDTH = 12
@@ -30,7 +31,7 @@ def at(*place):
     return {"features": np.pad(np.float32([place]), ((0, 0), (0, WIDTH - len(place))))}
 
 
-def judge(examples, learner=None, group_of=None):
+def predictor(examples, learner=None, group_of=None):
     return Abstaining(Calibrated(Scaled(learner or Svm(), "standard")), group_of or {}).fit(
         examples
     )
@@ -63,27 +64,30 @@ def test_networks_learn_what_no_line_parts_and_repeat_exactly():
 @pytest.mark.parametrize("apart", [1, 4, 10])
 def test_few_familiar_cells_are_refused_however_hard_the_problem(apart):
     centres = {1: (0, 0), 2: (apart, 0), 3: (0, apart)}
-    fitted, new = judge(clouds(900, centres)), clouds(2000, centres, seed=1)
-    verdicts = fitted.verdicts(new.blocks)
-    assert verdicts.trusted.mean() > 0.96
-    assert (verdicts.guesses == guess(fitted.inner.inner, new.blocks)).all()
+    fitted, new = predictor(clouds(900, centres)), clouds(2000, centres, seed=1)
+    answers = fitted.answers(new.blocks)
+    assert answers.trusted.mean() > 0.96
+    assert (answers.guesses == guess(fitted.inner.inner, new.blocks)).all()
 
 
 def test_ambiguous_and_distant_cells_are_refused():
-    fitted = judge(clouds(600, {1: (0, 0), 2: (8, 0)}))
-    trusted = [fitted.verdicts(x).trusted[0] for x in (at(0), at(8), at(4), at(0, 0, 9, 9))]
+    fitted = predictor(clouds(600, {1: (0, 0), 2: (8, 0)}))
+    trusted = [fitted.answers(x).trusted[0] for x in (at(0), at(8), at(4), at(0, 0, 9, 9))]
+    assert fitted.answers(at(0)).reasons == [None]
+    assert fitted.answers(at(0, 0, 9, 9)).reasons == ["novel"]
     assert trusted == [True, True, False, False]
 
 
 def test_doubt_within_a_group_is_no_reason_to_abstain():
     examples = clouds(600, {1: (0, 0), 6: (6, 0), 2: (0, 12)})
-    assert not judge(examples).verdicts(at(3)).trusted[0]
-    assert judge(examples, group_of={1: 30, 6: 30}).verdicts(at(3)).trusted[0]
+    assert not predictor(examples).answers(at(3)).trusted[0]
+    assert predictor(examples, group_of={1: 30, 6: 30}).answers(at(3)).trusted[0]
 
 
 def test_what_is_no_class_is_refused_and_never_guessed():
-    fitted = judge(clouds(600, {1: (0, 0), 2: (9, 0), OTHER: (0, 5)}), SMALL)
-    guesses, confidences, trusted = fitted.verdicts(at(0, 5))
+    fitted = predictor(clouds(600, {1: (0, 0), 2: (9, 0), OTHER: (0, 5)}), SMALL)
+    answers = fitted.answers(at(0, 5))
+    guesses, confidences, trusted = answers.guesses, answers.confidences, answers.trusted
     assert fitted.classes.tolist() == [1, 2]
     assert guesses[0] in (1, 2)
     assert confidences[0] < 0.2
@@ -93,38 +97,40 @@ def test_what_is_no_class_is_refused_and_never_guessed():
 @pytest.mark.parametrize("x", [[[0], [1]], [[1], [1]], [[0, 1e30], [1, -1e30]]])
 def test_two_cells_are_enough(x):
     examples = Examples.of(np.float32(x), np.array([1, 2]))
-    assert np.isfinite(judge(examples, SMALL).verdicts(examples.blocks).confidences).all()
+    assert np.isfinite(predictor(examples, SMALL).answers(examples.blocks).confidences).all()
 
 
-def test_the_memory_is_bounded_and_keeps_each_class_and_its_share():
+def test_the_retained_rows_are_bounded_and_keep_each_class_and_its_share():
     labels = np.repeat([1, 2, 3], [2600, 399, 1])
-    kept = sample(Examples.of(np.random.default_rng(0).random((3000, 2500), np.float32), labels))
-    memory = Memory.of(kept)
-    assert memory.codes.nbytes <= MOST_BYTES
-    assert np.abs(memory.rows() - kept.blocks["features"]).max() < 0.01
-    assert set(memory.labels) == {1, 2, 3}
-    shares = np.bincount(memory.labels, memory.weights)[1:] / len(kept)
+    kept = rows_to_retain(
+        Examples.of(np.random.default_rng(0).random((3000, 2500), np.float32), labels)
+    )
+    retained = RetainedRows.of(kept)
+    assert retained.codes.nbytes <= MOST_BYTES
+    assert np.abs(retained.rows() - kept.blocks["features"]).max() < 0.01
+    assert set(retained.labels) == {1, 2, 3}
+    shares = np.bincount(retained.labels, retained.weights)[1:] / len(kept)
     assert shares == pytest.approx([2600 / 3000, 399 / 3000, 0], abs=0.02)
 
 
 def test_continued_networks_gain_a_class_and_forget_none():
     centres = {1: (0, 0), 5: (8, 0), 9: (0, 8)}
-    parent = judge(clouds(900, centres), SMALL)
+    parent = predictor(clouds(900, centres), SMALL)
     scaled = parent.inner.inner
-    examples = joined(parent.memory, clouds(5, {3: (8, 8)}))
+    examples = joined(parent.retained, clouds(5, {3: (8, 8)}))
     adapted = Continued(scaled.scaling, scaled.inner).fit(examples)
     new = clouds(400, centres | {3: (8, 8)}, seed=1)
     assert np.mean(guess(adapted, new.blocks) == new.labels) > 0.95
 
 
 def test_a_group_label_becomes_the_likeliest_member():
-    parent = judge(clouds(300, {1: (0, 0), 6: (8, 0), 2: (0, 8)}))
+    parent = predictor(clouds(300, {1: (0, 0), 6: (8, 0), 2: (0, 8)}))
     own = Examples.of(np.vstack([at(8)["features"], at(1, 3)["features"]] * 2), [30, 30, 31, 2])
-    assert with_members(own, parent, {1: 30, 6: 30, 4: 31}).labels.tolist() == [6, 1, 31, 2]
+    assert resolve_groups_by(own, parent, {1: 30, 6: 30, 4: 31}).labels.tolist() == [6, 1, 31, 2]
 
 
-def test_a_wild_value_does_not_coarsen_the_memory():
+def test_a_wild_value_does_not_coarsen_the_retained_rows():
     examples = clouds(2000, {1: (0, 0), 2: (5, 0)})
     x = examples.blocks["features"]
     x[0] = 500
-    assert np.abs(Memory.of(examples).rows() - x)[1:].mean() < 0.03
+    assert np.abs(RetainedRows.of(examples).rows() - x)[1:].mean() < 0.03

@@ -220,7 +220,7 @@ def test_features_that_do_not_fit_are_refused(run, trained, images):
     predict = "predict", "-l", "cells.model", "--header"
     assert "give each cell a box" in the_error(run(*predict, "-f", "whole", code=1))
     assert "give each cell a box" in the_error(run(*predict, images[0], code=1))
-    assert "'color_layout' in place of" in the_error(run(*predict, "-f", "few", code=1))
+    assert "no descriptor 'scalable_color'" in the_error(run(*predict, "-f", "few", code=1))
 
 
 def test_failures_take_one_line_and_lose_nothing(run, trained, images):

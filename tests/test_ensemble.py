@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Examples, guess, matrix, take
+from cellmorph_cli.learn.specification import BlockRoles
 from cellmorph_cli.learn.svm.svm import Svm
 from cellmorph_cli.learn.validation.cross_validation import held_out_scores
 from cellmorph_cli.learn.wrappers.bag_of_features import Vocabulary
@@ -53,8 +54,9 @@ def normalised(scores):
 
 def test_the_sum_rule_normalises_families_and_honours_stated_weights():
     a, b, c = vectors(1, 0), 100 * vectors(1, 1) + 7, vectors(1, 2)
-    blocks = {"whole*2": a, "edge/in": b, "edge/out": c}
-    fitted = Ensemble(Echo(), "sum").fit(Examples.of(blocks, LABELS))
+    blocks = {"whole": a, "in": b, "out": c}
+    roles = BlockRoles({"edge": ["in", "out"]}, {"whole": 2})
+    fitted = Ensemble(Echo(), "sum", roles=roles).fit(Examples.of(blocks, LABELS))
     expected = (2 * normalised(a) + normalised(normalised(b) + normalised(c))) / 3
     assert fitted.scores(blocks) == pytest.approx(expected, abs=1e-5)
     assert fitted.scores(take(blocks, [4])) == pytest.approx(expected[[4]], abs=1e-5)
@@ -113,7 +115,10 @@ def test_codebooks_fitted_in_the_fold_find_signal_and_only_signal(signal, low, h
 
 def test_codebooks_and_weights_survive_storage():
     blocks = {"local": local_vectors(30, 0), "a/b": vectors(1, 0), "a/c": vectors(1, 1)}
-    fitted = Ensemble(SVM, vocabulary=Vocabulary(words=3)).fit(Examples.of(blocks, LABELS))
+    roles = BlockRoles({"a": ["a/b", "a/c"]})
+    fitted = Ensemble(SVM, vocabulary=Vocabulary(words=3), roles=roles).fit(
+        Examples.of(blocks, LABELS)
+    )
     arrays = {}
     stored = json.dumps(storage.flatten(fitted, arrays, "model"))
     rebuilt = storage.rebuild(json.loads(stored), arrays)

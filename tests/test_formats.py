@@ -4,7 +4,9 @@ import io
 import json
 import shutil
 import sqlite3
+from collections import namedtuple
 from contextlib import closing, suppress
+from dataclasses import fields, make_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +23,15 @@ from cellmorph_cli.cells.images import decode
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import matrix
+from cellmorph_cli.learn.wrappers import scaling
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+from cellmorph_cli.storage import classifiers, feature_file
 from cellmorph_cli.storage.feature_draft import open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS
 from cellmorph_cli.storage.libsvm_text import LibsvmText, format_lines
-from cellmorph_cli.storage.model import load_model
+from cellmorph_cli.storage.model import MOST_UNPACKED_BYTES, load_model
+from cellmorph_cli.tables import imported
 
 STORED = Path(__file__).parent / "stored"
 FEATURES, MODEL = STORED / "format1.data", STORED / "format1.model"
@@ -70,10 +75,12 @@ def test_newer_files_are_refused_and_never_replaced(run, synthetic):
         database.execute("PRAGMA user_version = 99")
     assert "upgrade cellmorph" in run("train", "--data", "new.data", code=1).stderr
     assert "upgrade" in run("cellfeatures", synthetic, "-o", "new.data", "--replace", code=1).stderr
-    arrays = dict(np.load(MODEL))
+    load_model(MODEL).save("present.model")
+    arrays = dict(np.load("present.model"))
     for old, new in [
-        (b'model", "version": 1', b'model", "version": 99'),
-        (b'"svm"', b'"unheard of"'),
+        (b'model", "version": 2', b'model", "version": 99'),
+        (b'"starts": {', b'"unheard of": {'),
+        (b'"kind": "svm"', b'"kind": "unheard of"'),
     ]:
         document = np.frombuffer(arrays["model"].tobytes().replace(old, new), np.uint8)
         np.savez("new.npz", **{**arrays, "model": document})
@@ -93,6 +100,44 @@ def test_foreign_archives_and_pickles_are_refused(run):
         "pickle.npz: damaged" in run("predict", "-l", "pickle.npz", "-f", FEATURES, code=1).stderr
     )
     assert "other.db: not a cellmorph" in run("train", "--data", "other.db", code=1).stderr
+
+
+def test_a_model_that_would_unpack_past_the_limit_is_not_unpacked(run, monkeypatch):
+    padding = np.zeros(MOST_UNPACKED_BYTES, np.uint8)
+    np.savez_compressed("packed.npz", **np.load(MODEL), padding=padding)
+    np.savez("large.npz", **np.load(MODEL), padding=padding)
+    assert load_model("large.npz").names == load_model(MODEL).names
+    monkeypatch.delattr(np, "load")
+    refusal = run("predict", "-l", "packed.npz", "-f", FEATURES, code=1).stderr
+    assert "packed.npz: it would unpack to 64 MB" in refusal
+
+
+def test_the_format_lists_every_field_of_every_fitted_step():
+    for kind in classifiers.KINDS.values():
+        step = imported(f"learn.{kind.place}")
+        assert {field.name for field in fields(step)} == set(kind.parts.values()), kind.place
+
+
+def test_a_field_with_a_default_may_be_added_to_a_fitted_step(monkeypatch):
+    expected = behaviour(MODEL)
+    wider = make_dataclass("Scaling", [("added", int, 7)], bases=(scaling.Scaling,), frozen=True)
+    monkeypatch.setattr(scaling, "Scaling", wider)
+    monkeypatch.setitem(classifiers.KINDS["scaling"].parts, "added", "added")
+    assert behaviour(MODEL) == expected
+    assert load_model(MODEL).classifier.novelty.scaling.added == 7
+
+
+def test_a_field_with_a_default_may_be_added_to_a_cell(monkeypatch, tmp_path):
+    recipe, _, expected, values = contents(FEATURES)
+    names = [*Cell._fields[:2], "added", *Cell._fields[2:]]
+    monkeypatch.setattr(feature_file, "Cell", namedtuple("Cell", names, defaults=[7] * len(names)))
+    cells = contents(FEATURES)[2]
+    assert [c._asdict() for c in cells] == [c._asdict() | {"added": 7} for c in expected]
+    with open_draft(str(tmp_path / "out"), recipe) as draft:
+        for cell, row in zip(cells, values, strict=True):
+            draft.add(cell, [{VECTORS: np.float32(row)}])
+        draft.publish(recipe, cells, cells[:1], None, "cellfeatures")
+    assert contents(tmp_path / "out") == contents(FEATURES)
 
 
 @st.composite

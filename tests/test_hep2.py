@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from cellmorph_cli.learn.confidence.calibration import Verdicts
-from cellmorph_cli.learn.confidence.fusion import fused_verdicts
+from cellmorph_cli.learn.confidence.answers import Answers, fused_answers
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.storage.model import load_model
 
@@ -49,7 +48,7 @@ def test_a_preset_learns_patterns_that_it_has_not_seen(run, tmp_path, preset):
     if preset == "erp":
         ensemble = load_model("m.model").classifier.inner.inner
         assert str(ensemble) == "0.50 whole*2 + 0.25 edges + 0.25 wavelets"
-        assert [len(family.members) for family in ensemble.members[1:]] == [2, 6]
+        assert [len(family.inner.members) for family in ensemble.members[1:]] == [2, 6]
 
 
 def test_epp_is_the_whole_grid_of_ternary_lpq():
@@ -75,16 +74,16 @@ def test_fused_poses_give_a_turned_cell_the_same_confidence(run, tmp_path):
 
 
 def test_fusion_averages_probabilities_and_follows_the_majority_on_trust():
-    judge = SimpleNamespace(
-        classes=np.array([4, 7]),
-        scores=lambda view: view["p"],
-        verdicts=lambda view: Verdicts(None, None, view["p"].max(axis=1) > 0.7),
-    )
+    def of_view(view):
+        ambiguous = view["p"].max(axis=1) <= 0.7
+        return Answers(predictor.classes, view["p"], ambiguous, np.zeros_like(ambiguous))
+
+    predictor = SimpleNamespace(classes=np.array([4, 7]), answers=of_view)
     firsts = np.array([[0.6, 0.9], [0.6, 0.9], [0.0, 0.6]])
-    verdicts = fused_verdicts(judge, [{"p": np.column_stack([p, 1 - p])} for p in firsts])
-    assert verdicts.guesses.tolist() == [7, 4]
-    assert verdicts.confidences == pytest.approx([0.6, 0.8])
-    assert verdicts.trusted.tolist() == [False, True]
+    answers = fused_answers(predictor, [{"p": np.column_stack([p, 1 - p])} for p in firsts])
+    assert answers.guesses.tolist() == [7, 4]
+    assert answers.confidences == pytest.approx([0.6, 0.8])
+    assert answers.reasons == ["ambiguous", None]
 
 
 @pytest.mark.parametrize("learner", ["ensemble", "bag"])

@@ -15,7 +15,8 @@ from cellmorph_cli.learn.classifiers import sparse_bayes
 from cellmorph_cli.learn.classifiers.elm import Elm
 from cellmorph_cli.learn.classifiers.rvm import Rvm
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.learners import Options, assemble, configure
+from cellmorph_cli.learn.learners import assemble
+from cellmorph_cli.learn.specification import Specification
 from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
 from cellmorph_cli.learn.svm.svm import Svm
 from cellmorph_cli.learn.two_stage.discriminant import RIDGE, Discriminant
@@ -25,10 +26,16 @@ from cellmorph_cli.learn.two_stage.stages import margins
 from cellmorph_cli.learn.two_stage.subspaces import Subspaces
 from cellmorph_cli.learn.validation.metrics import Confusion
 from cellmorph_cli.learn.wrappers.selection import METHODS, Selected, eliminate, mutual_information
+from cellmorph_cli.recipes.presets.catalogue import PRESETS
 from cellmorph_cli.storage.classifiers import flatten, rebuild
 from cellmorph_cli.storage.features import open_features
 
-NEW = [Options("rvm"), Options("elm"), Options("two-stage"), Options(select=2)]
+NEW = [
+    Specification("rvm"),
+    Specification("elm"),
+    Specification("two-stage"),
+    Specification(settings={"select": 2}),
+]
 SVM = Svm().fit(TRAINING)
 
 
@@ -92,7 +99,9 @@ def test_the_rvms_width_is_measured_on_every_class():
 
 @pytest.mark.parametrize("name", KINDS)
 def test_the_rvm_takes_every_kernel(name):
-    assert error(assemble(Options("rvm", Kernel(name))).fit(TRAINING)) < error(SVM) + 0.04
+    assert (
+        error(assemble(Specification("rvm", kernel=Kernel(name))).fit(TRAINING)) < error(SVM) + 0.04
+    )
 
 
 @pytest.mark.parametrize("units", [100, 600])
@@ -174,10 +183,9 @@ def test_the_second_stage_rescues_small_classes():
     few = many.take(
         np.concatenate([np.flatnonzero(many.labels == c)[:n] for c, n in sizes.items()])
     )
-    learner = assemble(Options("two-stage"))
+    learners = (assemble(Specification("two-stage", {"stages": n})) for n in (1, 2))
     first, both = (
-        Confusion.of(TEST.labels, guess(configure(learner, {"stages": n}).fit(few), TEST.blocks))
-        for n in (1, 2)
+        Confusion.of(TEST.labels, guess(learner.fit(few), TEST.blocks)) for learner in learners
     )
     assert both.balanced_accuracy > first.balanced_accuracy + 0.02
 
@@ -193,7 +201,7 @@ def test_only_close_calls_for_bad_classes_are_referred():
     assert referral.doubtful(scores.argmax(axis=1), margins(scores)).tolist() == [1, 0, 0, 0]
     # Two claims; one claim; two experts that name classes not their own; no votes.
     votes = np.array([[2, 1], [2, 0], [1, 2], [NOBODY, NOBODY]])
-    assert referral.verdicts(np.zeros(4, int), votes).tolist() == [1, 2, 0, 0]
+    assert referral.decisions(np.zeros(4, int), votes).tolist() == [1, 2, 0, 0]
 
 
 def test_neighbours_score_the_mean_distance_to_each_classs_nearest_vector():
@@ -247,7 +255,9 @@ def test_each_learner_is_saved_loaded_and_used(run, pixel_maps, synthetic, optio
 def test_a_second_stage_with_all_its_experts_survives_the_model_file(pixel_maps):
     with open_features(str(pixel_maps)) as features:
         examples = examples_of(features, features.cells)
-    fitted = configure(assemble(Options("two-stage")), {"cost": 0.01}).fit(examples)
+    roles = PRESETS["pixelmap"].roles
+    fitted = assemble(Specification("two-stage", {"cost": 0.01}, roles=roles)).fit(examples)
+    assert (fitted.first.names, fitted.experts["svm"].names) == (("map32x32",), ("map20x50",))
     assert set(fitted.experts) == {"svm", "pca", "lda", "neighbours"}
     arrays = {}
     loaded = rebuild(json.loads(json.dumps(flatten(fitted, arrays, "c"))), arrays)

@@ -1,11 +1,15 @@
 """What `train` refuses, and what an adapted model keeps of its parent."""
 
 import json
+import re
 
 import pytest
 from exports import write_slide
 from PIL import Image
 
+from cellmorph_cli.learn.learners import LEARNERS, parts_of
+from cellmorph_cli.learn.settings import declared
+from cellmorph_cli.learn.specification import Specification
 from cellmorph_cli.storage.classifiers import kind_of, walk
 from cellmorph_cli.storage.model import load_model
 
@@ -33,6 +37,53 @@ def test_an_adapted_model_keeps_its_learner(run, features, options):
     if "-C" in options:
         [svm] = [step for step in new if kind_of(step) == "svm"]
         assert (svm.kernel.parameter, svm.cost, svm.multiclass) == (4, 7, "ovr")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--set scaling=unit --class-weight balanced --seed 4",
+        "--set sought=3 --set sought_weight=2",
+        "--learner elm --set units=50 --set gain=2",
+        "--learner network --set width=8 --set members=1 --set effort=1 --set dropout=0",
+    ],
+)
+def test_adapting_starts_from_the_stored_specification(run, features, options):
+    run("train", *options.split(), "-o", "old")
+    run("train", "--adapt", "old", "-o", "new")
+    old, new = load_model("old"), load_model("new")
+    assert new.specification == old.specification
+    for name, value in re.findall(r"--set (\w+)=(\w+)", options):
+        assert str(new.specification.settings[name]).removesuffix(".0") == value
+    steps = {kind_of(step): step for step in walk(new.classifier)}
+    assert steps.keys() == set(map(kind_of, walk(old.classifier)))
+    if "unit" in options.replace("units", ""):
+        assert steps["svm"].support_vectors.min() == 0
+    if "elm" in options:
+        assert len(steps["elm"].weights) == 50
+
+
+def test_a_stated_width_is_kept_only_while_it_means_the_same(run, features):
+    def adapted(*options):
+        figures = json.loads(run("train", "--adapt", "old", "--json", *options).stdout)["svm"]
+        return figures["parameter"], figures["cost"]
+
+    run("train", "-p", 77, "-C", 3, "-o", "old")
+    assert adapted("-C", 5) == (77, 5)
+    assert adapted("--set", "scaling=standard")[0] > 300
+    assert adapted("-k", 2) == (3, 50)
+
+
+def test_the_rarest_class_is_stored_as_the_sought_one(run, features):
+    run("train", "--merge", "1,2=1", "--drop", "4,5", "--set", "sought_weight=2", "-o", "old")
+    assert load_model("old").specification.settings["sought"] == 3
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_each_name_of_a_setting_is_declared_once(learner):
+    parts = parts_of(Specification(learner, {"select": 1, "sought": 1}, tune=True))
+    names = [name for part in parts for name in declared(part)]
+    assert len(set(names)) == len(names) > 9
 
 
 def test_adapting_networks_refuses_what_it_could_not_change(run, synthetic, tmp_path):

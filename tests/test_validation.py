@@ -45,9 +45,9 @@ def test_folds_keep_the_widest_group_of_which_there_are_enough(count, expected):
 
 
 def test_varied_copies_are_trained_on_but_never_tested_nor_split_from_their_cell():
-    examples = replace(TRAINING, cells=ROWS // 4, variants=ROWS % 4)
+    examples = replace(TRAINING, cells=ROWS // 4, copy_numbers=ROWS % 4)
     for training, test in cross_validate(lambda *p: p, examples, make_folds(examples, 5).tests):
-        assert not test.variants.any()
+        assert not test.copy_numbers.any()
         assert not set(training.cells) & set(test.cells)
         assert len(training) + 4 * len(test) == len(examples)
 
@@ -55,7 +55,8 @@ def test_varied_copies_are_trained_on_but_never_tested_nor_split_from_their_cell
 def test_confidence_is_calibrated_and_never_changes_the_guess():
     test = clouds(4000, seed=2)
     fitted = Calibrated(Scaled(Svm())).fit(clouds(1500))
-    guesses, confidences, _ = fitted.verdicts(test.blocks)
+    answers = fitted.answers(test.blocks)
+    guesses, confidences = answers.guesses, answers.confidences
     assert (guesses == guess(fitted.inner, test.blocks)).all()
     excess = (confidences - (guesses == test.labels))[np.argsort(confidences)]
     assert abs(excess.reshape(4, -1).mean(axis=1)).mean() < 0.04
@@ -63,7 +64,7 @@ def test_confidence_is_calibrated_and_never_changes_the_guess():
 
 def test_a_few_cells_that_are_all_right_give_no_certainty():
     few = Examples.of(np.array([[0.0], [0.1], [0.2], [5], [5.1], [5.2]]), [1, 1, 1, 2, 2, 2])
-    assert 0.7 < Calibrated(Scaled(Svm())).fit(few).verdicts(few.blocks).confidences.max() < 0.95
+    assert 0.7 < Calibrated(Scaled(Svm())).fit(few).answers(few.blocks).confidences.max() < 0.95
 
 
 def test_tuning_finds_the_narrow_kernel_that_a_chequerboard_needs():

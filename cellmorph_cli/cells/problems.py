@@ -2,9 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from cellmorph_cli.cells.cell import Cell, class_names
 from cellmorph_cli.cells.classes import GROUP_OF, UNIDENTIFIED, class_numbered
@@ -19,17 +18,21 @@ class Problem:
     keep: frozenset[int] | None = None  # after merging; None keeps all
     names: Mapping[int, str] = field(default_factory=dict)  # of classes that merging makes
 
+    def merged(self, label: int) -> int:
+        return self.merge.get(label, label)
+
     def relabel(self, label: int | None) -> int | None:
         """None if the cell is left out."""
         if label is None:
             return None
-        merged = self.merge.get(label, label)
+        merged = self.merged(label)
         kept = self.keep is None or merged in self.keep
         return merged if kept and self.drop.isdisjoint((label, merged)) else None
 
     def then_merge(self, merge: Mapping[int, int]) -> "Problem":
-        chained = {label: merge.get(merged, merged) for label, merged in self.merge.items()}
-        keep = self.keep and frozenset(merge.get(label, label) for label in self.keep)
+        then = Problem(merge).merged
+        chained = {label: then(merged) for label, merged in self.merge.items()}
+        keep = self.keep and frozenset(map(then, self.keep))
         return replace(self, merge={**merge, **chained}, keep=keep)
 
     def view(self, cells: Sequence[Cell], blood: bool = True) -> list[Cell]:
@@ -55,15 +58,6 @@ class Problem:
             log.warning("left out %d of %d cells: %s", left_out.total(), len(cells), reasons)
         return viewed
 
-    def as_data(self) -> dict[str, Any]:
-        keep = None if self.keep is None else sorted(self.keep)
-        return {"merge": sorted(self.merge.items()), "drop": sorted(self.drop), "keep": keep}
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Problem":
-        keep = None if data["keep"] is None else frozenset(data["keep"])
-        return cls(dict(data["merge"]), frozenset(data["drop"]), keep)
-
 
 PROBLEMS = {
     "primary": Problem(),
@@ -83,3 +77,8 @@ def outnumbered_members(labels: Iterable[int | None]) -> dict[int, int]:
         if siblings == [member] and counts[group] > counts[member]:
             merge[member] = group
     return merge
+
+
+def members_known_by_group(known: Container[int], group_of: Mapping[int, int]) -> dict[int, int]:
+    """Each member that is not among the `known` classes although its group is, with that group."""
+    return {m: group for m, group in group_of.items() if group in known and m not in known}

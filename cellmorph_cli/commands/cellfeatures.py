@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 )  # fmt: skip
 @options.recipe_options
 @click.option(
-    "--augment", type=click.IntRange(0, 1000), metavar="N",
+    "--augment", "copies", type=click.IntRange(0, 1000), metavar="N",
     help="Also describe N varied copies of each cell, for training only.",
 )  # fmt: skip
 @click.option("--append", is_flag=True, help="Keep the file's cells that are not in DB.")
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @options.database_options()
 def cellfeatures(
     databases: "Databases", output: str, preset: str | None, descriptors: list[str],
-    augment: int | None, append: bool, replace: bool, jobs: int | None, scheduler: str | None,
+    copies: int | None, append: bool, replace: bool, jobs: int | None, scheduler: str | None,
 ) -> None:  # fmt: skip
     """Extract the features of every cell in the databases.
 
@@ -45,5 +45,5 @@ def cellfeatures(
     from cellmorph_cli.jobs.workers import Workers
 
     workers = Workers(jobs, scheduler)
-    batch = Batch(output, preset, descriptors, augment, append, replace, workers=workers)
+    batch = Batch(output, preset, descriptors, copies, append, replace, workers=workers)
     logging.getLogger(__name__).info("%s: %s", output, batch.run(databases.mentions))

@@ -56,16 +56,17 @@ def detect(
     import json
 
     from cellmorph_cli.cells.truth import read_marked_images
-    from cellmorph_cli.jobs.detection import Detector, fields_of
+    from cellmorph_cli.jobs.detection import MitosisDetector, choose_detector, fields_of
     from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.storage.model import load_model
 
-    detector = Detector.of(preset, load_model(model) if model else None, whole_cells, Workers(jobs))
-    if model and truth and not detector.seeks_mitoses:
+    loaded = load_model(model) if model else None
+    detector = choose_detector(preset, loaded, whole_cells, Workers(jobs))
+    if model and truth and not isinstance(detector, MitosisDetector):
         raise click.UsageError("-l with --truth scores mitoses; test other models with train -l")
     images, marked = read_marked_images(databases, truth)
     fields = fields_of(images, slide)
-    if model and marked:
+    if model and marked and isinstance(detector, MitosisDetector):
         figures = detector.figures(fields, marked)
         print(json.dumps(figures) if as_json else _table(figures))
     else:

@@ -137,7 +137,7 @@ def train(
     """
     import json
 
-    from cellmorph_cli.commands.train_settings import kernel_table, make_trainer
+    from cellmorph_cli.commands.train_settings import kernel_table, trainer_for
     from cellmorph_cli.files import MODEL, PAGE, TEXT, check_outputs, write_lines
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.report.prediction_rows import prediction_lines
@@ -156,7 +156,7 @@ def train(
     elif (predictions or report) and given["folds"] == 1:
         raise click.UsageError(f"--{'report' if report else 'predictions'} needs -f N or -l MODEL")
     elif not given["adapt"]:  # whose model says which settings there are
-        make_trainer(given)  # wrong usage is reported before any file is read
+        trainer_for(given)  # wrong usage is reported before any file is read
     use_threads(jobs)
     check_outputs(
         [(output, MODEL), (predictions, TEXT), (report, PAGE)],
@@ -169,9 +169,10 @@ def train(
             confidences = bool(predictions or report)
             figures, predicted, model = _fit(features, given, bool(output), confidences)
     if report:
+        from cellmorph_cli.recipes.presets.catalogue import preset_of
         from cellmorph_cli.report.training.page import write_training_page
 
-        write_training_page(report, data, figures, predicted, features.recipe)
+        write_training_page(report, data, figures, predicted, preset_of(features.recipe))
     if model and output:
         model.save(output)
     if predictions:
@@ -206,12 +207,12 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
 
 
 def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: bool) -> Outcome:
-    from cellmorph_cli.commands.train_settings import make_problem, make_trainer
+    from cellmorph_cli.commands.train_settings import problem_for, trainer_for
     from cellmorph_cli.jobs.training.assessment import Assessment, fitted_figures
     from cellmorph_cli.jobs.training.validation import Validation
 
-    trainer = make_trainer(given, features)
-    problem = make_problem(given["problem"], given["merge"], given["drop"], features)
+    trainer = trainer_for(given, features)
+    problem = problem_for(given, features)
     data, model = trainer.read(features, problem), None
     validation = Validation(trainer, data, confidences)
     if given["folds"] == LEAVE_ONE_OUT:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,6 +19,7 @@ from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.recipes.recipe import MIXED, Recipe
 from cellmorph_cli.storage.feature_draft import open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile, Key, key_of
+from cellmorph_cli.storage.feature_rows import FeatureRow, stack, unstack
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Batch:
     output: str
     preset: str | None = None
     descriptors: Sequence[str] = ()
-    augment: int | None = None
+    copies: int | None = None  # varied copies of each cell
     append: bool = False  # keep the cells that are no longer found
     replace: bool = False  # allow a large loss of cells, and another recipe
     afresh: bool = False  # ignore what the file holds, and keep a row for every mention
@@ -59,6 +60,10 @@ class Batch:
             old = self._earlier_file(output)
             if old:
                 stack.enter_context(old)
+                try:
+                    old.recipe = old.recipe.resolved()  # with any parameter that was added since
+                except NewerVersionError as error:
+                    raise NewerVersionError(f"{output}: {error}") from None
             return self._update(output, old, find())
 
     def _earlier_file(self, output: str) -> FeatureFile | None:
@@ -92,21 +97,22 @@ class Batch:
         duplicates = len(mentions) + len(kept) - len(cells)
         if self.append:
             cells = _in_earlier_order(cells, before)
-        current = old.recipe if old else None
-        recipe = choose_recipe(self.preset, self.descriptors, self.augment, current)
-        self._guard(old, replace(recipe, framing=current.framing if current else None), cells)
+        recipe = self._choose_recipe(old.recipe if old else None)
+        self._guard(old, recipe, cells)
 
-        reusable: set[Key] = set()
-        if old and replace(old.recipe, augment=recipe.augment, framing=recipe.framing) == recipe:
-            reusable = old.finished(recipe.augment, verify=self.replace)
+        # The cells whose stored blocks came from the very pixels that this recipe would describe.
+        stored: set[Key] = set()
+        if old and not recipe.patch_difference(old.recipe, copies=recipe.copies > 0):
+            stored = old.finished(recipe.copies, verify=self.replace)
+        reusable = stored if old and old.recipe.descriptors == recipe.descriptors else set()
         with open_draft(output, recipe) as draft:
             missing = {key_of(cell): cell for cell in cells}
             todo = [c for k, c in missing.items() if k not in reusable and k not in draft.finished]
             if draft.finished:
                 log.info("resuming: %d cells were finished earlier", len(draft.finished))
             computed = 0
-            for cell, descriptions in self.workers.map(partial(describe_cells, recipe), todo):
-                draft.add(cell, descriptions)
+            for cell, rows in self._describe(recipe, todo, old, stored):
+                draft.add(cell, rows)
                 computed += 1
             if computed < len(todo):
                 available = reusable | draft.finished
@@ -124,10 +130,46 @@ class Batch:
             if recipe.framing == MIXED:
                 log.warning("some cells have boxes and some do not; their features differ for that")
             own = {cell.image for cell in cells}
-            copies = {cell.image: cell for cell in mentions if cell.image not in own}
+            others = {cell.image: cell for cell in mentions if cell.image not in own}
             earlier, command = output if reusable else None, AFRESH if self.afresh else KEEPER
-            draft.publish(recipe, cells, copies.values(), earlier, command)
+            draft.publish(recipe, cells, others.values(), earlier, command)
         return Summary(len(cells), computed, dropped, duplicates, written=True)
+
+    def _choose_recipe(self, current: Recipe | None) -> Recipe:
+        """With the framing that the file has so far."""
+        choose = partial(choose_recipe, self.preset, self.descriptors, self.copies, current)
+        recipe, newest = choose(renew=self.replace), choose(renew=True)
+        if newest.patch_difference(recipe) or newest.descriptors != recipe.descriptors:
+            log.warning(
+                "%s keeps its columns, which differ from those that --preset %s gives a new file; "
+                "add --replace to take those",
+                *(self.output, self.preset),
+            )
+        return replace(recipe, framing=current.framing if current else None)
+
+    def _describe(
+        self, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile | None, stored: set[Key]
+    ) -> Iterator[tuple[Cell, list[FeatureRow]]]:
+        """For the cells among `stored`, only the blocks that `old` lacks are computed."""
+        if old and (begun := [cell for cell in cells if key_of(cell) in stored]):
+            yield from self._complete(recipe, begun, old)
+        new = [cell for cell in cells if key_of(cell) not in stored]
+        yield from self.workers.map(partial(describe_cells, recipe), new)
+
+    def _complete(
+        self, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile
+    ) -> Iterator[tuple[Cell, list[FeatureRow]]]:
+        held = recipe.blocks_in(old.recipe)
+        lacking = recipe.with_blocks(name for name in recipe.block_names() if name not in held)
+        layout, lacking_layout = recipe.layout(), lacking.layout()
+        log.info("%d of the %d blocks are taken from the file", len(held), len(layout))
+        described: Iterator[tuple[Cell, list[FeatureRow]]] = ((cell, []) for cell in cells)
+        if lacking.descriptors:
+            described = self.workers.map(partial(describe_cells, lacking), cells)
+        for cell, rows in described:
+            earlier = old.blocks([cell], 1 + recipe.copies)
+            blocks = {name: earlier[source] for name, source in held.items()}
+            yield cell, unstack(layout, {**blocks, **stack(lacking_layout, rows)})
 
     def _guard(self, old: FeatureFile | None, recipe: Recipe, cells: Sequence[Cell]) -> int:
         """The number of cells that `old` would lose, if the change is allowed."""
@@ -140,6 +182,8 @@ class Batch:
             return lost
         if recipe != old.recipe:
             change = old.recipe.mismatch(recipe)
+            if change is None and recipe.descriptors != old.recipe.descriptors:
+                change = "further or reordered descriptors"
             if change is None and recipe.framing != old.recipe.framing:
                 return lost  # a mixed file has become uniform
             raise CellmorphError(

@@ -3,8 +3,8 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -19,17 +19,12 @@ from cellmorph_cli.jobs import mitoses
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction, predict_cells
 from cellmorph_cli.jobs.workers import Workers
-from cellmorph_cli.recipes.presets import mitosis as mitosis_preset
+from cellmorph_cli.recipes.preset import Preset
+from cellmorph_cli.recipes.presets.catalogue import DEFAULT, PRESETS, preset_named
 from cellmorph_cli.storage.model import Model
-from cellmorph_cli.tables import look_up
+from cellmorph_cli.tables import imported
 
 log = logging.getLogger(__name__)
-
-# By preset: find_boxes(image, resolution) -> list[Box]
-DETECTORS = {
-    "blood": "segmentation.fields:find_boxes",
-    "mitosis": "segmentation.blobs:find_boxes",
-}
 
 
 def fields_of(cells: Sequence[Cell], slide: str | None = None) -> list[Cell]:
@@ -43,42 +38,85 @@ def fields_of(cells: Sequence[Cell], slide: str | None = None) -> list[Cell]:
     return list(fields.values())
 
 
-class Detector(NamedTuple):
-    preset: str
+def choose_detector(
+    name: str | None, model: Model | None, whole_only: bool, workers: Workers
+) -> "Detector":
+    """Without a preset's name, for the class that the model knows. A misfit is refused."""
+    known = model.names if model else {}
+    seekers = [each for each in PRESETS.values() if each.sought and each.sought.number in known]
+    preset = seekers[0] if seekers and not name else preset_named(name or DEFAULT)
+    if preset.sought is None:
+        if model and model.preset.sought:
+            raise CellmorphError(
+                f"the model is for tissue, not for {preset.name}; use --preset {model.preset.name}"
+            )
+        return Detector(preset, model, whole_only, workers)
+    if model and preset not in seekers:
+        raise CellmorphError(
+            f"the model has no class '{preset.sought.name}'; train one on what --truth DB writes"
+        )
+    return MitosisDetector(preset, model, whole_only, workers)
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Reports every cell that it finds."""
+
+    preset: Preset
     model: Model | None
     whole_only: bool  # drop the cells at a field's edge
     workers: Workers
 
-    @classmethod
-    def of(
-        cls, preset: str | None, model: Model | None, whole_only: bool, workers: Workers
-    ) -> "Detector":
-        """Without a preset, for what the model knows. One that cannot serve is refused."""
-        knows = model is not None and mitosis_preset.MITOSIS.number in model.names
-        detector = cls(preset or ("mitosis" if knows else "blood"), model, whole_only, workers)
-        if model and detector.seeks_mitoses and not knows:
-            raise CellmorphError(
-                "the model has no class 'mitosis'; train one on what --truth DB writes"
-            )
-        blobs = model and model.recipe and model.recipe.region.name == "blob"
-        if blobs and not detector.seeks_mitoses:
-            raise CellmorphError("the model is for tissue, not for blood; use --preset mitosis")
-        return detector
-
-    @property
-    def seeks_mitoses(self) -> bool:
-        return self.preset == "mitosis"
-
     def database(self, fields: Sequence[Cell], truth: Truth | None = None) -> bytes:
         """As XML: the cells with the model's guesses, or the candidates with the truth's labels."""
-        truth = mitoses.only_mitoses(truth) if truth and self.seeks_mitoses else truth
         cells = self._search(fields)[1]
         guesses = {each.cell: self._attributes(each) for each in self._predict(cells)}
-        if truth:
-            cells = (mitoses.labelled if self.seeks_mitoses else _labelled)(cells, truth)
-        elif self.model and self.seeks_mitoses:
-            cells = list(guesses)
+        cells = self._labelled(cells, truth) if truth else self._reported(cells, list(guesses))
         return native_xml(cells, (guesses.get(cell, {}) for cell in cells))
+
+    def _search(self, fields: Sequence[Cell]) -> tuple[list[Cell], list[Cell]]:
+        """The fields that could be read, and their cells, numbered from 1."""
+        work = partial(
+            on_images, partial(_boxes, self.preset.detector, self.whole_only), fields=True
+        )
+        searched: list[tuple[Cell, list[Box]]] = list(self.workers.map(work, fields))
+        if not searched:
+            raise NoCellsError("no field could be read")
+        found = [(field, box) for field, boxes in searched for box in boxes]
+        if not found:
+            log.warning("no cell was found")
+        cells = [field._replace(box=box, id=id_) for id_, (field, box) in enumerate(found, 1)]
+        return [field for field, _ in searched], cells
+
+    def _predict(self, cells: Sequence[Cell]) -> list[Prediction]:
+        return list(predict_cells(self.model, cells, self.workers)) if self.model and cells else []
+
+    def _reported(self, found: list[Cell], predicted: list[Cell]) -> list[Cell]:
+        return found
+
+    def _attributes(self, prediction: Prediction) -> dict[str, object]:
+        assert self.model
+        guess = class_attribute(prediction.guess, self.model.names[prediction.guess])
+        return {"guess": guess, "confidence": round(prediction.confidence, 4)}
+
+    def _labelled(self, cells: Sequence[Cell], truth: Truth) -> list[Cell]:
+        """Each with the class of the outlines that hold its centre, if they agree."""
+        labelled = []
+        for cell in cells:
+            try:
+                classes = {parse_class(o.label)[:2] for o in truth.at(cell) if o.label.strip()}
+            except ValueError as error:
+                raise CellmorphError(f"{cell.image}: {error}; correct its label") from None
+            label, name = classes.pop() if len(classes) == 1 else (None, None)
+            labelled.append(cell._replace(label=label, name=name))
+        return labelled
+
+
+class MitosisDetector(Detector):
+    """For a preset that seeks a rare class: a model keeps only the candidates that it accepts."""
+
+    def database(self, fields: Sequence[Cell], truth: Truth | None = None) -> bytes:
+        return super().database(fields, truth and mitoses.only_mitoses(truth))
 
     def figures(self, fields: Sequence[Cell], truth: Truth) -> dict[str, float | None]:
         """How well the model finds the mitoses of fields that the truth describes."""
@@ -90,43 +128,18 @@ class Detector(NamedTuple):
             log.warning("the model was trained on %d of these images, which flatters it", seen)
         return mitoses.score(fields, cells, found, truth).figures() | {"trained_on": seen}
 
-    def _search(self, fields: Sequence[Cell]) -> tuple[list[Cell], list[Cell]]:
-        """The fields that could be read, and their cells, numbered from 1."""
-        work = partial(on_images, partial(_boxes, self.preset, self.whole_only), fields=True)
-        searched: list[tuple[Cell, list[Box]]] = list(self.workers.map(work, fields))
-        if not searched:
-            raise NoCellsError("no field could be read")
-        found = [(field, box) for field, boxes in searched for box in boxes]
-        if not found:
-            log.warning("no cell was found")
-        cells = [field._replace(box=box, id=id_) for id_, (field, box) in enumerate(found, 1)]
-        return [field for field, _ in searched], cells
-
     def _predict(self, cells: Sequence[Cell]) -> list[Prediction]:
-        predicted = predict_cells(self.model, cells, self.workers) if self.model and cells else ()
-        return mitoses.detections(predicted) if self.seeks_mitoses else list(predicted)
+        return mitoses.detections(super()._predict(cells))
 
-    def _attributes(self, prediction: Prediction) -> dict[str, object]:
-        assert self.model
-        guess = class_attribute(prediction.guess, self.model.names[prediction.guess])
-        return {"guess": guess, "confidence": round(prediction.confidence, 4)}
+    def _reported(self, found: list[Cell], predicted: list[Cell]) -> list[Cell]:
+        return predicted if self.model else found
 
-
-def _labelled(cells: Sequence[Cell], truth: Truth) -> list[Cell]:
-    """Each with the class of the outlines that hold its centre, if they agree."""
-    labelled = []
-    for cell in cells:
-        try:
-            classes = {parse_class(o.label)[:2] for o in truth.at(cell) if o.label.strip()}
-        except ValueError as error:
-            raise CellmorphError(f"{cell.image}: {error}; correct its label") from None
-        label, name = classes.pop() if len(classes) == 1 else (None, None)
-        labelled.append(cell._replace(label=label, name=name))
-    return labelled
+    def _labelled(self, cells: Sequence[Cell], truth: Truth) -> list[Cell]:
+        return mitoses.labelled(cells, truth)
 
 
-def _boxes(preset: str, whole_only: bool, image: Image.Image, field: Cell) -> list[Box]:
-    boxes: list[Box] = look_up(DETECTORS, preset, "detector")(image, field.resolution)
+def _boxes(detector: str, whole_only: bool, image: Image.Image, field: Cell) -> list[Box]:
+    boxes: list[Box] = imported(detector)(image, field.resolution)
     return [box for box in boxes if not (whole_only and at_edge(box, image.size))]
 
 

@@ -50,7 +50,7 @@ def labelled(candidates: Iterable[Cell], mitoses: Truth) -> list[Cell]:
 def detections(predictions: Iterable[Prediction]) -> list[Prediction]:
     """The candidates that are guessed to be mitoses. Of close ones, the most confident.
 
-    The guess decides, and not the verdict: the threshold has weighed the doubt already.
+    The guess decides, even where the model abstains: the threshold has weighed the doubt already.
     """
     likely = [prediction for prediction in predictions if prediction.guess == MITOSIS.number]
     kept: dict[str, list[Prediction]] = {prediction.cell.content: [] for prediction in likely}

@@ -39,13 +39,13 @@ def matrix(blocks: Blocks) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Labelled rows. A cell has one row for itself (variant 0) and one for each varied copy."""
+    """Labelled rows. A cell has one row for itself and one for each varied copy."""
 
     blocks: Blocks
     labels: Integers
     weights: Floats
     cells: Integers
-    variants: Integers
+    copy_numbers: Integers  # 0 for the cell itself
     # What a fold must not split, widest first: {"patient": …, "slide": …}. −1 is "not known".
     groups: Mapping[str, Integers]
 
@@ -63,7 +63,7 @@ class Examples:
     @property
     def originals(self) -> Integers:
         """The rows that may be tested and counted."""
-        return np.flatnonzero(self.variants == 0)
+        return np.flatnonzero(self.copy_numbers == 0)
 
     def take(self, rows: Array) -> "Examples":
         return Examples(
@@ -71,7 +71,7 @@ class Examples:
             self.labels[rows],
             self.weights[rows],
             self.cells[rows],
-            self.variants[rows],
+            self.copy_numbers[rows],
             take(self.groups, rows),
         )
 

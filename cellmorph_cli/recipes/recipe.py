@@ -4,15 +4,14 @@ import inspect
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.recipes.steps import DESCRIPTORS, PREPARATIONS, REGIONS, VARIATIONS
-from cellmorph_cli.tables import look_up
+from cellmorph_cli.errors import NewerVersionError
+from cellmorph_cli.recipes.steps import VARYING, module_of
 
 BOXES, WHOLE_IMAGES, MIXED = "boxes", "whole images", "boxes and whole images"
 
@@ -30,21 +29,14 @@ Layout = tuple[BlockLayout, ...]
 class Step:
     name: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    version: int = 0  # 0 until resolved
+    version: int | None = None  # None: the newest, until resolved
     block: str = ""  # what a descriptor's block is called, if not after the descriptor
 
     def __str__(self) -> str:
         return self.name
 
     def module(self) -> ModuleType:
-        table = REGIONS | PREPARATIONS | VARIATIONS | DESCRIPTORS
-        module = look_up(table, self.name, "step")
-        if self.version not in (0, module.VERSION):
-            raise CellmorphError(
-                f"the recipe has version {self.version} of the step '{self.name}', and this "
-                f"cellmorph has version {module.VERSION}; extract again with --preset and --replace"
-            )
-        return module
+        return module_of(self.name, self.version)
 
     def resolved(self) -> "Step":
         """With its version and every default written out."""
@@ -52,16 +44,32 @@ class Step:
         function = next(f for f in ("cut", "prepare", "vary", "describe") if hasattr(module, f))
         declared = inspect.signature(getattr(module, function)).parameters.values()
         defaults = {p.name: p.default for p in declared if p.default is not p.empty}
+        if unknown := self.parameters.keys() - {p.name for p in declared}:
+            raise NewerVersionError(
+                f"the recipe gives the step '{self}' the parameter '{min(unknown)}', which this "
+                "release lacks; upgrade cellmorph"
+            )
         parameters = json.loads(json.dumps(defaults | {**self.parameters}))
         return replace(self, parameters=parameters, version=module.VERSION)
+
+    def difference(self, found: "Step | None") -> str | None:
+        """Why `found` would give other values than this step. Both have their versions."""
+        if found is None or found.name != self.name:
+            return f"the step '{found or 'none'}' in place of '{self}'"
+        if found.version != self.version:
+            return f"version {found.version} of the step '{self}', not {self.version}"
+        own, other = self.parameters, found.parameters
+        if own.keys() != other.keys():  # one was stored before a parameter was added
+            own, other = self.resolved().parameters, found.resolved().parameters
+        return None if own == other else f"other parameters for the step '{self}'"
 
 
 @dataclass(frozen=True)
 class Recipe:
     region: Step
-    preparation: tuple[Step, ...]  # variations among them
+    preparation: tuple[Step, ...]  # with the steps that make varied copies
     descriptors: tuple[Step, ...]
-    augment: int = 0  # varied copies of each cell
+    copies: int = 0  # varied copies of each cell
     framing: str | None = None  # of the cells, where the region step depends on it
     preset: str = field(default="", compare=False)
 
@@ -76,15 +84,15 @@ class Recipe:
     def framed(self, cells: Iterable[Cell]) -> "Recipe":
         """As applied to `cells`."""
         if not getattr(self.region.module(), "FRAMING_MATTERS", False):
-            return self
+            return replace(self, framing=None)
         framings = {BOXES if cell.box else WHOLE_IMAGES for cell in cells}
         return replace(self, framing=framings.pop() if len(framings) == 1 else MIXED)
 
     def posed(self, poses: int) -> "Recipe":
         """With each cell described in so many poses, and varied in no other way."""
-        fixed = [step for step in self.preparation if step.name not in VARIATIONS]
+        fixed = [step for step in self.preparation if step.name not in VARYING]
         turn = [Step("poses").resolved()] if poses > 1 else []
-        return replace(self, preparation=(*fixed, *turn), augment=poses - 1)
+        return replace(self, preparation=(*fixed, *turn), copies=poses - 1)
 
     def block_names(self) -> list[str]:
         """A descriptor that is listed more than once is numbered from its second place on."""
@@ -103,28 +111,46 @@ class Recipe:
             blocks.append(BlockLayout(name, module.names(**step.parameters), local))
         return tuple(blocks)
 
-    def as_data(self) -> dict[str, Any]:
-        return asdict(self)
+    def with_blocks(self, names: Iterable[str]) -> "Recipe":
+        """With only these of its descriptors, whose blocks keep their names."""
+        steps = dict(zip(self.block_names(), self.descriptors, strict=True))
+        return replace(self, descriptors=tuple(replace(steps[name], block=name) for name in names))
 
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Recipe":
-        steps = {k: tuple(Step(**step) for step in data[k]) for k in ("preparation", "descriptors")}
-        return cls(**{**data, **steps, "region": Step(**data["region"])})
+    def blocks_in(self, other: "Recipe") -> dict[str, str]:
+        """For each block that `other` also describes, the name that it has there."""
+        offered = list(zip(other.block_names(), other.descriptors, strict=True))
+        return {
+            name: other_name
+            for name, step in zip(self.block_names(), self.descriptors, strict=True)
+            for other_name, other_step in offered
+            if not step.difference(other_step)
+        }
+
+    def patch_difference(self, other: "Recipe", copies: bool = False) -> str | None:
+        """Why `other` gives its descriptors other pixels; with `copies`, in varied copies too."""
+        own, found = (
+            [s for s in (recipe.region, *recipe.preparation) if copies or s.name not in VARYING]
+            for recipe in (self, other)
+        )
+        for wanted, step in zip_longest(own, found):
+            if wanted is None:
+                return f"the step '{step}' in place of 'none'"
+            if difference := wanted.difference(step):
+                return difference
+        return None
 
     def mismatch(self, features: "Recipe") -> str | None:
-        """Why a model with this recipe cannot read `features`. Varied copies do not matter."""
-        own, other = self._fixed_steps(), features._fixed_steps()
-        for wanted, found in zip_longest(own, other):
-            if wanted is None or found is None or wanted.name != found.name:
-                return f"the step '{found or 'none'}' in place of '{wanted or 'none'}'"
-            if wanted.version != found.version:
-                return f"version {found.version} of the step '{found}', not {wanted.version}"
-            if wanted != found:
-                return f"other parameters for the step '{found}'"
+        """Why a model with this recipe cannot read `features`.
+
+        Varied copies, further blocks and the order of the blocks do not matter.
+        """
+        if difference := self.patch_difference(features):
+            return difference
+        held = self.blocks_in(features)
+        for name, step in zip(self.block_names(), self.descriptors, strict=True):
+            if name not in held:
+                namesakes = [other for other in features.descriptors if other.name == step.name]
+                return step.difference(namesakes[0]) if namesakes else f"no descriptor '{step}'"
         if self.framing not in (MIXED, features.framing):
             return f"the step '{self.region}' on {features.framing}, not on {self.framing}"
         return None
-
-    def _fixed_steps(self) -> list[Step]:
-        steps = self.region, *self.preparation, *self.descriptors
-        return [step for step in steps if step.name not in VARIATIONS]

@@ -1,7 +1,13 @@
 """Every step that a recipe can name. Each is a module with a `VERSION` and one function.
 
-A change to a step's values changes its version. Parameters are keywords with JSON values.
+Parameters are keywords with JSON values, and one may be added if its default changes no value.
+Any other change of values is a new version in a new module, and the old one moves to EARLIER.
 """
+
+from types import ModuleType
+
+from cellmorph_cli.errors import NewerVersionError
+from cellmorph_cli.tables import imported, look_up
 
 # cut(image, box, resolution) -> Patch
 REGIONS = {
@@ -16,8 +22,8 @@ PREPARATIONS = {
     "contrast": "imaging.preparation.contrast",
 }
 
-# vary(patch, rng, variant) -> Patch; for training only, and skipped for variant 0
-VARIATIONS = {
+# vary(patch, rng, copy_number) -> Patch; makes the varied copies, and skips the cell itself
+VARYING = {
     "variation": "imaging.preparation.variation",
     "jitter": "imaging.preparation.jitter",
     "poses": "imaging.preparation.poses",
@@ -54,3 +60,19 @@ DESCRIPTORS = {
     "blob_intensity": "descriptors.tissue.blob_intensity",
     "blob_texture": "descriptors.tissue.blob_texture",
 }
+
+# The released versions that are no longer the newest, by name and version.
+EARLIER: dict[tuple[str, int], str] = {}
+
+
+def module_of(name: str, version: int | None = None) -> ModuleType:
+    """Without a version, the newest."""
+    if version and (name, version) in EARLIER:
+        return imported(EARLIER[name, version])
+    newest = REGIONS | PREPARATIONS | VARYING | DESCRIPTORS
+    if version and (name not in newest or version != imported(newest[name]).VERSION):
+        raise NewerVersionError(
+            f"the recipe has version {version} of the step '{name}', which this release lacks; "
+            "upgrade cellmorph"
+        )
+    return look_up(newest, name, "step")

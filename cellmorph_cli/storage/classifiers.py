@@ -1,49 +1,77 @@
 """A fitted classifier as a tree of steps in plain data, and back.
 
-A step is a frozen dataclass listed in `KINDS`. Its fields are JSON values, arrays, other steps,
-or tuples and dictionaries of these. One whose meaning changes gets a higher `VERSION`.
+`KINDS` is the format. A step's parts are JSON values, arrays, other steps, or tuples and
+dictionaries of these. A part may be added to a kind if its field has a default, which older files
+then get. Any other change needs a migration.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cellmorph_cli.arrays import Array
 from cellmorph_cli.errors import NewerVersionError
-from cellmorph_cli.tables import look_up
+from cellmorph_cli.tables import imported
+
+
+class Kind(NamedTuple):
+    place: str  # of its frozen dataclass, under `learn`
+    parts: Mapping[str, str]  # the field that holds each stored part
+
+
+def _kind(place: str, parts: str, **in_other_fields: str) -> Kind:
+    return Kind(place, {part: part for part in parts.split()} | in_other_fields)
+
 
 KINDS = {
-    "bag": "learn.wrappers.bag_of_features:BagClassifier",
-    "codebook": "learn.wrappers.bag_of_features:Codebook",
-    "ensemble": "learn.wrappers.ensemble:EnsembleClassifier",
-    "calibrated": "learn.confidence.calibration:CalibratedClassifier",
-    "abstaining": "learn.confidence.abstention:AbstainingClassifier",
-    "memory": "learn.adaptation.retained_rows:Memory",
-    "network": "learn.classifiers.network:NetworkClassifier",
-    "novelty": "learn.confidence.novelty:Novelty",
-    "kernel": "learn.svm.kernels:Kernel",
-    "scaled": "learn.wrappers.scaling:ScaledClassifier",
-    "scaling": "learn.wrappers.scaling:Scaling",
-    "svm": "learn.svm.svm:SvmClassifier",
-    "threshold": "learn.wrappers.threshold:ThresholdedClassifier",
-    "rvm": "learn.classifiers.rvm:RvmClassifier",
-    "elm": "learn.classifiers.elm:ElmClassifier",
-    "hidden_layer": "learn.classifiers.elm:HiddenLayer",
-    "selected": "learn.wrappers.selection:SelectedClassifier",
-    "two_stage": "learn.two_stage.stages:TwoStageClassifier",
-    "part": "learn.two_stage.stages:Part",
-    "referral": "learn.two_stage.referral:Referral",
-    "neighbours": "learn.two_stage.neighbours:NeighbourClassifier",
-    "discriminant": "learn.two_stage.discriminant:DiscriminantClassifier",
-    "subspaces": "learn.two_stage.subspaces:SubspaceClassifier",
-}
+    "abstaining": _kind(
+        "confidence.abstention:AbstainingClassifier", "inner groups novelty",
+        least="least_certainty", memory="retained",
+    ),
+    "bag": _kind("wrappers.bag_of_features:BagClassifier", "codebooks inner"),
+    "calibrated": _kind("confidence.calibration:CalibratedClassifier", "inner temperature"),
+    "codebook": _kind("wrappers.bag_of_features:Codebook", "window words"),
+    "discriminant": _kind(
+        "two_stage.discriminant:DiscriminantClassifier", "classes weights biases"
+    ),
+    "elm": _kind("classifiers.elm:ElmClassifier", "classes layer weights"),
+    "ensemble": _kind(
+        "wrappers.ensemble:EnsembleClassifier", "names members means deviations weights"
+    ),
+    "hidden_layer": _kind("classifiers.elm:HiddenLayer", "centre scale directions biases"),
+    "kernel": _kind("svm.kernels:Kernel", "name parameter"),
+    "memory": _kind(
+        "adaptation.retained_rows:RetainedRows", "codes centre low step labels weights",
+        spread="deviation",
+    ),
+    "neighbours": _kind("two_stage.neighbours:NeighbourClassifier", "classes vectors starts"),
+    "network": _kind("classifiers.network:NetworkClassifier", "classes members"),
+    "novelty": _kind("confidence.novelty:Novelty", "scaling centres limits", spreads="deviations"),
+    "part": _kind("wrappers.part:Part", "names inner"),
+    "referral": _kind("two_stage.referral:Referral", "bad thresholds expert_of reliability"),
+    "rvm": _kind(
+        "classifiers.rvm:RvmClassifier",
+        "classes kernel multiclass relevance_vectors weights biases",
+    ),
+    "scaled": _kind("wrappers.scaling:ScaledClassifier", "scaling inner"),
+    "scaling": _kind("wrappers.scaling:Scaling", "columns centre", spread="unit"),
+    "selected": _kind("wrappers.selection:SelectedClassifier", "columns inner"),
+    "subspaces": _kind("two_stage.subspaces:SubspaceClassifier", "classes means axes"),
+    "svm": _kind(
+        "svm.svm:SvmClassifier",
+        "classes kernel multiclass support_vectors starts coefficients biases cost objectives",
+    ),
+    "threshold": _kind("wrappers.threshold:ThresholdedClassifier", "inner column threshold"),
+    "two_stage": _kind("two_stage.stages:TwoStageClassifier", "first experts referral"),
+}  # fmt: skip
+
+_BY_PLACE = {f"cellmorph_cli.learn.{kind.place}": name for name, kind in KINDS.items()}
 
 
 def kind_of(step: Any) -> str:
-    place = f"{type(step).__module__.partition('.')[2]}:{type(step).__name__}"
-    return {listed: kind for kind, listed in KINDS.items()}[place]
+    return _BY_PLACE[f"{type(step).__module__}:{type(step).__name__}"]
 
 
 def flatten(value: Any, arrays: dict[str, Array], path: str) -> Any:
@@ -52,9 +80,9 @@ def flatten(value: Any, arrays: dict[str, Array], path: str) -> Any:
         arrays[path] = value
         return {"array": path}
     if is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        version = getattr(value, "VERSION", 1)
-        return {"kind": kind_of(value), "version": version, **flatten(parts, arrays, path)}
+        kind = kind_of(value)
+        parts = {part: getattr(value, field) for part, field in KINDS[kind].parts.items()}
+        return {"kind": kind, **flatten(parts, arrays, path)}
     if isinstance(value, Mapping):
         return {"parts": {key: flatten(value[key], arrays, f"{path}.{key}") for key in value}}
     if isinstance(value, tuple | list):
@@ -72,14 +100,14 @@ def rebuild(data: Any, arrays: Mapping[str, Array]) -> Any:
     parts = {key: rebuild(part, arrays) for key, part in data["parts"].items()}
     if "kind" not in data:
         return parts
-    step = look_up(KINDS, data["kind"], "step") if data["kind"] in KINDS else None
-    if step is None or data["version"] > getattr(step, "VERSION", 1):
-        raise NewerVersionError(f"its step '{data['kind']}' is version {data['version']}")
-    return step(**parts)
+    kind = KINDS.get(data["kind"])
+    if kind is None or not parts.keys() <= kind.parts.keys():
+        raise NewerVersionError(f"its step '{data['kind']}'")
+    return imported(f"learn.{kind.place}")(**{kind.parts[part]: parts[part] for part in parts})
 
 
 def walk(value: Any) -> Iterator[Any]:
-    """Every step of a tree of learners or classifiers, parents first."""
+    """Every step of a fitted classifier, parents first."""
     if is_dataclass(value):
         yield value
         value = [getattr(value, field.name) for field in fields(value)]

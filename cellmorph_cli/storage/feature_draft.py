@@ -19,8 +19,16 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.files import APPLICATION_ID, move_into_place
 from cellmorph_cli.recipes.recipe import Recipe
 from cellmorph_cli.storage import feature_file
-from cellmorph_cli.storage.feature_file import Key, checksum, finished_keys, key_of
-from cellmorph_cli.storage.feature_rows import Description
+from cellmorph_cli.storage.documents import layout_data, recipe_data
+from cellmorph_cli.storage.feature_file import (
+    Key,
+    checksum,
+    details_of,
+    fingerprint_of,
+    finished_keys,
+    key_of,
+)
+from cellmorph_cli.storage.feature_rows import FeatureRow
 
 SECONDS_BETWEEN_COMMITS = 1.0
 
@@ -43,7 +51,7 @@ def open_draft(output: str, recipe: Recipe) -> Iterator["Draft"]:
 class Draft:
     def __init__(self, output: str, recipe: Recipe) -> None:
         self.output, self.path = output, f"{output}.partial"
-        self._work = json.dumps(replace(recipe, framing=None).as_data())
+        self._work = json.dumps(recipe_data(replace(recipe, framing=None)))
         self._waiting: list[tuple[Any, ...]] = []
         self._committed = time.monotonic()
         self.database: sqlite3.Connection | None = None
@@ -53,16 +61,16 @@ class Draft:
                 self.database = self._connect()
                 stored = self.database.execute("SELECT value FROM meta WHERE key = 'work'")
                 if stored.fetchall() == [(self._work,)]:
-                    self.finished = finished_keys(self.database, recipe.augment, verify=True)
+                    self.finished = finished_keys(self.database, recipe.copies, verify=True)
         if not self.finished:
             self.discard()
 
-    def add(self, cell: Cell, descriptions: Sequence[Description]) -> None:
+    def add(self, cell: Cell, rows: Sequence[FeatureRow]) -> None:
         key = key_of(cell)
         self._waiting += [
-            (*key, variant, name, values.dtype.str, zlib.crc32(data := values.tobytes()), data)
-            for variant, description in enumerate(descriptions)
-            for name, values in description.items()
+            (*key, number, name, values.dtype.str, zlib.crc32(data := values.tobytes()), data)
+            for number, row in enumerate(rows)
+            for name, values in row.items()
         ]
         self.finished.add(key)
         if time.monotonic() - self._committed > SECONDS_BETWEEN_COMMITS:
@@ -72,14 +80,15 @@ class Draft:
         self,
         recipe: Recipe,
         cells: Sequence[Cell],
-        copies: Iterable[Cell],
+        duplicates: Iterable[Cell],
         earlier: str | None,
         command: str,
     ) -> None:
         """Replace the output, after its backup. Blocks that are not here come from `earlier`."""
         database = self._commit()
-        rows = [(cell.image, str(cell.box or ""), *cell[2:]) for cell in cells]
-        meta = {"recipe": json.dumps(recipe.as_data()), "layout": json.dumps(recipe.layout())}
+        rows = [(cell.image, str(cell.box or ""), *details_of(cell)) for cell in cells]
+        meta = {"recipe": json.dumps(recipe_data(recipe))}
+        meta["layout"] = json.dumps(layout_data(recipe.layout()))
         meta["checksum"] = str(checksum(meta["recipe"], meta["layout"], rows))
         meta["software"] = json.dumps(
             {"command": command, "cellmorph": __version__, "numpy": np.__version__}
@@ -95,10 +104,10 @@ class Draft:
                 database.executemany(
                     f"REPLACE INTO blocks SELECT * FROM earlier.blocks WHERE {same_cell} "
                     "AND variant <= ?",
-                    ((*key, recipe.augment) for key in keys if key not in self.finished),
+                    ((*key, recipe.copies) for key in keys if key not in self.finished),
                 )
             _fill(database, "cells", rows)
-            _fill(database, "files", [(cell.image, *cell[-3:]) for cell in copies])
+            _fill(database, "files", [(cell.image, *fingerprint_of(cell)) for cell in duplicates])
             database.executemany("REPLACE INTO meta VALUES (?, ?)", meta.items())
             # Only now does the file say that it is a feature file.
             database.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
@@ -146,7 +155,7 @@ def _fill(database: sqlite3.Connection, table: str, rows: Sequence[tuple[Any, ..
     database.execute(f"DELETE FROM {table}")
     if rows:
         places = ", ".join(
-            f"iif(typeof(?{n}) = 'blob', CAST(?{n} AS TEXT), ?{n})"
+            f"CASE typeof(?{n}) WHEN 'blob' THEN CAST(?{n} AS TEXT) ELSE ?{n} END"
             for n in range(1, len(rows[0]) + 1)
         )
         encoded = (

@@ -1,12 +1,15 @@
 """The feature file, an SQLite database, and how it is read. `feature_draft` writes it."""
 
+import copy
 import json
 import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +20,13 @@ from cellmorph_cli.errors import CellmorphError, NewerVersionError
 from cellmorph_cli.files import FEATURES, kind_of
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import Blocks
-from cellmorph_cli.recipes.recipe import BlockLayout, Recipe
-from cellmorph_cli.storage.feature_rows import Description, stack
+from cellmorph_cli.recipes.recipe import Layout, Recipe
+from cellmorph_cli.storage.documents import read_layout, read_recipe
+from cellmorph_cli.storage.feature_rows import FeatureRow, stack
 
 FORMAT_VERSION = 1
 
+# In `blocks`, `variant` is the number of the varied copy, or 0 for the cell itself.
 SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE cells (
@@ -35,6 +40,12 @@ CREATE TABLE blocks (
     PRIMARY KEY (content, box, resolution, variant, name)
 );
 """
+
+# The columns of `cells` after `path` and `box`, and of `files` after `path`. Each holds the field
+# of `Cell` that has its name. Any other field is not stored, and reads as its default.
+FILE_COLUMNS = "content", "size", "time"
+CELL_COLUMNS = "id", "label", "name", "slide", "patient", "resolution", "database", *FILE_COLUMNS
+fingerprint_of, details_of = attrgetter(*FILE_COLUMNS), attrgetter(*CELL_COLUMNS)
 
 Key = tuple[str, str, float]  # all that a cell's features depend on
 
@@ -53,10 +64,10 @@ def read_only_uri(path: str) -> str:
     return f"{Path(path).absolute().as_uri()}?immutable=1"
 
 
-def finished_keys(database: sqlite3.Connection, variant: int, verify: bool) -> set[Key]:
-    """The cells whose blocks are there up to `variant`; with `verify`, also undamaged."""
+def finished_keys(database: sqlite3.Connection, copies: int, verify: bool) -> set[Key]:
+    """The cells whose blocks are there for so many varied copies; with `verify`, also undamaged."""
     query = "SELECT content, box, resolution FROM blocks WHERE "
-    keys = set(database.execute(query + "variant = ?", [variant]))
+    keys = set(database.execute(query + "variant = ?", [copies]))
     if verify:
         database.create_function("crc32", 1, zlib.crc32)
         keys -= set(database.execute(query + "crc32(data) != checksum"))
@@ -84,16 +95,21 @@ class FeatureFile:
                     f"{path}: a feature file of the newer format {version}; upgrade cellmorph"
                 )
             meta = dict(self.database.execute("SELECT key, value FROM meta"))
-            rows = self.database.execute("SELECT * FROM cells ORDER BY rowid").fetchall()
+            query = f"SELECT path, box, {', '.join(CELL_COLUMNS)} FROM cells ORDER BY rowid"
+            rows = self.database.execute(query).fetchall()
             if size < pages * page:
                 raise ValueError("it is cut short")
             if int(meta["checksum"]) != checksum(meta["recipe"], meta["layout"], rows):
                 raise ValueError("its cells do not match their checksum")
-            self.recipe = Recipe.from_data(json.loads(meta["recipe"]))
+            self.recipe = read_recipe(json.loads(meta["recipe"]))
             self.command = json.loads(meta["software"])["command"]  # that wrote it
-            self.layout = tuple(BlockLayout(*block) for block in json.loads(meta["layout"]))
+            self.layout = self._stored = read_layout(json.loads(meta["layout"]))
         boxes = {box: Box(*map(int, box.split(","))) for box in {row[1] for row in rows} if box}
-        self.cells = [Cell(row[0], boxes.get(row[1]), *row[2:]) for row in rows]
+        self.cells = [
+            Cell(path, boxes.get(box), **dict(zip(CELL_COLUMNS, details, strict=True)))
+            for path, box, *details in rows
+        ]
+        self._sources = {block.name: block.name for block in self.layout}
 
     def __enter__(self) -> Self:
         return self
@@ -101,32 +117,41 @@ class FeatureFile:
     def __exit__(self, *_: object) -> None:
         self.database.close()
 
-    def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
-        """`variants` rows for each cell in turn, from variant 0."""
+    def narrowed(self, recipe: Recipe, layout: Layout) -> Self:
+        """The same open file, as if it held only the blocks of `recipe`, in their order."""
+        view = copy.copy(self)
+        view.recipe, view.layout = replace(self.recipe, descriptors=recipe.descriptors), layout
+        found = recipe.blocks_in(self.recipe)
+        view._sources = {block.name: self._sources[found[block.name]] for block in layout}
+        return view
+
+    def blocks(self, cells: Sequence[Cell], rows_a_cell: int = 1) -> Blocks:
+        """For each cell in turn, a row for itself and then for its first varied copies."""
         query = """SELECT variant, name, type, checksum, data FROM blocks
                    WHERE content = ? AND box = ? AND resolution = ? AND variant < ?"""
-        descriptions: list[Description] = []
+        rows: list[FeatureRow] = []
         with self._reading():
             for cell in cells:
-                found: list[Description] = [{} for _ in range(variants)]
-                rows = self.database.execute(query, (*key_of(cell), variants))
-                for variant, name, kind, expected, data in rows:
+                found: list[FeatureRow] = [{} for _ in range(rows_a_cell)]
+                stored = self.database.execute(query, (*key_of(cell), rows_a_cell))
+                for copy_number, name, kind, expected, data in stored:
                     if zlib.crc32(data) != expected or kind not in ("<f4", "|u1"):
                         raise ValueError(f"the features of {cell} do not match their checksum")
-                    found[variant][name] = np.frombuffer(data, kind)
-                descriptions += found
-            return stack(self.layout, descriptions)
+                    found[copy_number][name] = np.frombuffer(data, kind)
+                rows += found
+            blocks = stack(self._stored, rows)
+        return {name: blocks[source] for name, source in self._sources.items()}
 
-    def finished(self, variant: int, verify: bool) -> set[Key]:
+    def finished(self, copies: int, verify: bool) -> set[Key]:
         with self._reading():
-            return finished_keys(self.database, variant, verify)
+            return finished_keys(self.database, copies, verify)
 
     def fingerprints(self) -> dict[str, tuple[str, int, int]]:
         """Content, size and time of each image file that was read, copies included."""
         query = "SELECT path, content, size, time FROM files"
         with self._reading():
             copies = {row[0]: row[1:] for row in self.database.execute(query)}
-        return copies | {cell.image: cell[-3:] for cell in self.cells}
+        return copies | {cell.image: fingerprint_of(cell) for cell in self.cells}
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -1,13 +1,17 @@
-"""Open features of either kind: a feature file, or libSVM text."""
+"""Open features of either kind: a feature file, or libSVM text; and read them as a model does."""
 
+import copy
 import sys
+from dataclasses import replace
 from io import BufferedReader, RawIOBase
 from typing import cast
 
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.files import SQLITE, ZIP
+from cellmorph_cli.recipes.recipe import BOXES, Recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.libsvm_text import LibsvmText
+from cellmorph_cli.storage.model import Model
 
 Features = FeatureFile | LibsvmText
 
@@ -20,3 +24,37 @@ def open_features(path: str) -> Features:
         if piped or not file.seekable():
             raise CellmorphError(f"{path}: only libSVM text can be piped; name the file")
     return FeatureFile(path)
+
+
+def misfit(model: Model, features: Features) -> str | None:
+    """Why the model cannot read these features, and what to do; None if it can."""
+    if model.recipe and features.recipe:
+        reason = model.recipe.mismatch(features.recipe)
+        return reason and (
+            f"the features do not fit the model: they have {reason}; "
+            + remedy(model.recipe, features.recipe)
+        )
+    if model.recipe:
+        return "libSVM text has no recipe to check; give a feature file"
+    if features.recipe:
+        return "the model was trained on libSVM text; convert this with tolibsvm"
+    return None
+
+
+def remedy(wanted: Recipe, found: Recipe) -> str:
+    """For features of the recipe `found`, which a model of the recipe `wanted` cannot read."""
+    if wanted.mismatch(replace(found, framing=wanted.framing)) is None:
+        give = "give each cell a box" if wanted.framing == BOXES else "leave the boxes out"
+        return f"{give}, or train on {found.framing}"
+    return f"extract as for the model (--preset {wanted.preset}), or give predict the images"
+
+
+def as_read_by(model: Model, features: Features) -> Features:
+    """The model's own blocks, in its order. libSVM text takes on the model's width."""
+    if reason := misfit(model, features):
+        raise CellmorphError(f"{features.path}: {reason}")
+    if isinstance(features, FeatureFile) and model.recipe:
+        return features.narrowed(model.recipe, model.layout)
+    text = copy.copy(features)
+    text.layout = model.layout
+    return text

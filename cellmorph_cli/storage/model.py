@@ -2,35 +2,49 @@
 
 import json
 import os
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 
 from cellmorph_cli import __version__
 from cellmorph_cli.arrays import Array, Flags
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import GROUP_OF
-from cellmorph_cli.cells.problems import Problem
+from cellmorph_cli.cells.problems import Problem, members_known_by_group
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
-from cellmorph_cli.files import ZIP, kind_of, written_whole
-from cellmorph_cli.learn.confidence.calibration import Judge
-from cellmorph_cli.recipes.recipe import BlockLayout, Layout, Recipe
+from cellmorph_cli.files import MODEL, ZIP, check_outputs, kind_of, written_whole
+from cellmorph_cli.learn.confidence.answers import Predictor
+from cellmorph_cli.learn.specification import Specification
+from cellmorph_cli.recipes.preset import Preset
+from cellmorph_cli.recipes.presets.catalogue import preset_of
+from cellmorph_cli.recipes.recipe import Layout, Recipe
 from cellmorph_cli.storage import classifiers as storage
+from cellmorph_cli.storage import documents
+from cellmorph_cli.storage.migrations import migrated
 
-FORMAT, FORMAT_VERSION = "cellmorph model", 1
+FORMAT, FORMAT_VERSION = "cellmorph model", 2
 BUILTIN = "builtin"
 BUILTIN_PATH = os.path.join(os.path.dirname(__file__), "builtin.model")
+
+# A model is refused if it would unpack to more than both. `train` does not compress its models.
+MOST_UNPACKED_BYTES, MOST_COMPRESSION = 64 * 2**20, 20
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    classifier: Judge
+    classifier: Predictor
     names: Mapping[int, str]
     problem: Problem
     recipe: Recipe | None  # None if it was trained on libSVM text
     layout: Layout
     trained_on: Array  # see `digests`
+    specification: Specification  # how it was trained, for fitting it anew
+
+    @property
+    def preset(self) -> Preset:
+        return preset_of(self.recipe)
 
     def has_seen(self, cells: Sequence[Cell]) -> Flags:
         """Whether each cell was trained on: the same image, in a box that holds its centre."""
@@ -45,20 +59,21 @@ class Model:
 
     def coarsened_problem(self) -> Problem:
         """Its class mapping, with members merged where the model knows only their group."""
-        group_of, names = GROUP_OF if self.recipe else {}, self.names
-        merge = {m: group for m, group in group_of.items() if group in names and m not in names}
-        return self.problem.then_merge(merge)
+        return self.problem.then_merge(members_known_by_group(self.names, self.preset.group_of))
 
-    def save(self, path: str, compressed: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], compressed: bool = False) -> None:
+        """A file that is no model is not replaced."""
+        check_outputs([(path := os.fspath(path), MODEL)])
         arrays = {"trained_on": self.trained_on}  # first, for `kind_of` knows a model by it
         document = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "software": {"cellmorph": __version__, "numpy": np.__version__},
-            "recipe": self.recipe and self.recipe.as_data(),
-            "layout": self.layout,
+            "recipe": self.recipe and documents.recipe_data(self.recipe),
+            "layout": documents.layout_data(self.layout),
             "classes": sorted(self.names.items()),
-            "problem": self.problem.as_data(),
+            "problem": documents.problem_data(self.problem),
+            "specification": documents.specification_data(self.specification),
             "classifier": storage.flatten(self.classifier, arrays, "classifier"),
         }
         arrays["model"] = np.frombuffer(json.dumps(document).encode(), np.uint8)
@@ -78,14 +93,14 @@ def _same_cell(box: Sequence[int], other: Sequence[int]) -> bool:
     return all(0 <= box[k] + box[k + 2] / 2 - other[k] <= other[k + 2] for k in (0, 1))
 
 
-def load_model(path: str | None = None) -> Model:
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     """Without a path, or with `builtin`, the model that comes with the package."""
-    if path is None or path == BUILTIN:
-        path = BUILTIN_PATH
+    path = BUILTIN_PATH if path is None or path == BUILTIN else os.fspath(path)
     with open(path, "rb") as file:
         if not (head := file.peek()[:100]).startswith(ZIP):
             raise CellmorphError(f"{path}: not a cellmorph model, but {kind_of(head)}")
         try:
+            _check_unpacked_size(file, path)
             with np.load(file, allow_pickle=False) as archive:
                 return _read(archive, path)
         except NewerVersionError as error:
@@ -100,17 +115,32 @@ def load_model(path: str | None = None) -> Model:
             ) from None
 
 
+def _check_unpacked_size(file: BinaryIO, path: str) -> None:
+    """By the archive's own list, for `zipfile` reads no member past the size listed there."""
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > max(MOST_UNPACKED_BYTES, MOST_COMPRESSION * os.fstat(file.fileno()).st_size):
+        raise CellmorphError(
+            f"{path}: it would unpack to {unpacked >> 20} MB, over {MOST_COMPRESSION} times its "
+            "size, which no model does; restore it, or train again"
+        )
+    file.seek(0)
+
+
 def _read(archive: Mapping[str, Array], path: str) -> Model:
     document = json.loads(archive["model"].tobytes()) if "model" in archive else {}
     if document.get("format") != FORMAT:
         raise CellmorphError(f"{path}: not a cellmorph model, but another archive")
     if document["version"] > FORMAT_VERSION:
         raise NewerVersionError(f"format {document['version']}")
+    arrays = dict(archive)
+    document = migrated(document, arrays)
     return Model(
-        storage.rebuild(document["classifier"], archive),
+        storage.rebuild(document["classifier"], arrays),
         dict(document["classes"]),
-        Problem.from_data(document["problem"]),
-        document["recipe"] and Recipe.from_data(document["recipe"]),
-        tuple(BlockLayout(*block) for block in document["layout"]),
-        archive["trained_on"],
+        documents.read_problem(document["problem"]),
+        document["recipe"] and documents.read_recipe(document["recipe"]),
+        documents.read_layout(document["layout"]),
+        arrays["trained_on"],
+        documents.read_specification(document["specification"]),
     )

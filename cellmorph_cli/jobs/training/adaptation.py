@@ -3,37 +3,35 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.jobs.prediction import check_features
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
 from cellmorph_cli.learn.adaptation.continuation import (
     AsCalibrated,
     Continued,
     joined,
-    with_members,
 )
-from cellmorph_cli.learn.adaptation.retained_rows import Memory
-from cellmorph_cli.learn.classifiers.network import NetworkClassifier
+from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
+from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
 from cellmorph_cli.learn.confidence.abstention import AbstainingClassifier
+from cellmorph_cli.learn.confidence.answers import Predictor
 from cellmorph_cli.learn.examples import Examples, Learner
-from cellmorph_cli.learn.learners import LEARNERS, Options
+from cellmorph_cli.learn.learners import with_confidence
 from cellmorph_cli.learn.svm.svm import Svm
 from cellmorph_cli.learn.validation.folds import Folds
-from cellmorph_cli.learn.wrappers.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.wrappers.labels import Balanced, resolve_groups, resolve_groups_by
 from cellmorph_cli.learn.wrappers.scaling import Scaled, ScaledClassifier
-from cellmorph_cli.storage.classifiers import kind_of, walk
-from cellmorph_cli.storage.features import Features
-from cellmorph_cli.storage.model import Model, load_model
+from cellmorph_cli.storage.features import Features, as_read_by
+from cellmorph_cli.storage.model import Model
 
 log = logging.getLogger(__name__)
 
-CONTINUED = ("effort", "rate", "decay", "dropout", "smoothing", "seed")  # the rest are the parent's
+# The settings that can still change once networks are fitted.
+CONTINUED = "effort", "rate", "decay", "dropout", "smoothing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,54 +39,31 @@ class Parent:
     """A model that can be adapted."""
 
     model: Model
-    judge: AbstainingClassifier
-    memory: Memory
+    predictor: AbstainingClassifier
+    retained: RetainedRows
 
     @classmethod
-    def load(cls, path: str, features: Features) -> "Parent":
-        model = load_model(path)
-        check_features(model, features)
-        judge = model.classifier
-        if not isinstance(judge, AbstainingClassifier) or judge.memory is None:
+    def of(cls, model: Model, name: str) -> "Parent":
+        predictor = model.classifier
+        if not isinstance(predictor, AbstainingClassifier) or predictor.retained is None:
             raise CellmorphError(
-                f"{path}: this model keeps no feature rows to adapt with; "
+                f"{name}: this model keeps no feature rows to adapt with; "
                 "train on its cells and the new ones together"
             )
-        return cls(model, judge, judge.memory)
-
-    def options(self, defaults: Options) -> Options:
-        """Those that gave the model its learner, kernel and cost, for fitting it anew."""
-        steps: dict[str, Any] = {}
-        for step in walk(self.judge):
-            steps.setdefault(kind_of(step).replace("_", "-"), step)
-        first = next(kind for kind in steps if kind in LEARNERS)
-        options = replace(defaults, learner=first)
-        if first == "svm":
-            svm = steps["svm"]
-            stated = {"cost": svm.cost, "multiclass": svm.multiclass}
-            options = replace(options, kernel=svm.kernel, svm=stated)
-        if "selected" in steps:
-            options = replace(options, select=sum(map(len, steps["selected"].columns.values())))
-        return options
-
-    def continued(self, balanced: bool) -> Learner | None:
-        """The learner that trains its networks further, if it has any."""
-        scaled = self.judge.inner.inner
-        if isinstance(scaled, ScaledClassifier) and isinstance(scaled.inner, NetworkClassifier):
-            learner = Continued(scaled.scaling, scaled.inner)
-            return Balanced(learner) if balanced else learner
-        return None
+        return cls(model, predictor, predictor.retained)
 
 
 @dataclass(frozen=True)
 class Adapter(Trainer):
+    """Fits the learner anew, to the parent's retained rows and the laboratory's cells."""
+
     parent: Parent
-    continues: bool  # the learner is `parent.continued()`
 
     def read(self, features: Features, problem: Problem) -> TrainingSet:
         """The parent's merges apply. A class that it left out may now be added."""
+        features = as_read_by(self.parent.model, features)
         inherited = self.parent.model.coarsened_problem()
-        if fixed := [c for c in self.inherited() if problem.merge.get(c, c) != c]:
+        if fixed := [c for c in self.inherited() if problem.merged(c) != c]:
             raise CellmorphError(
                 f"the model to adapt already knows class {fixed[0]}, so it cannot be merged away"
             )
@@ -97,21 +72,13 @@ class Adapter(Trainer):
         for label in sorted({c.label or 0 for c in features.cells} & inherited.merge.keys()):
             log.warning("class %d is trained as the model's %d", label, inherited.merge[label])
         problem = replace(problem, merge=problem.then_merge(inherited.merge).merge)
-        cells = problem.view(features.cells, features.recipe is not None)
+        cells = problem.view(features.cells, self.parent.model.preset.blood_labels)
         if not cells:
             raise CellmorphError(f"{features.path}: no labelled cell to adapt the model to")
         return TrainingSet.of(features, problem, cells)
 
     def inherited(self) -> Mapping[int, str]:
         return self.parent.model.names
-
-    def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
-        judge = super().judge(group_of)
-        return AsCalibrated(judge, self.parent.judge) if self.continues else judge
-
-    def setting_types(self) -> dict[str, type]:
-        types = super().setting_types()
-        return {name: types[name] for name in CONTINUED} if self.continues else types
 
     def cross_validate(
         self, data: TrainingSet, folds: Folds, confidences: bool = False
@@ -139,5 +106,22 @@ class Adapter(Trainer):
         return replace(model, problem=problem, recipe=parent.recipe, trained_on=seen)
 
     def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
-        own = with_members(examples, self.parent.judge, data.group_of)
-        return joined(self.parent.memory, resolve_groups(own, Scaled(Svm()), data.group_of))
+        own = resolve_groups_by(examples, self.parent.predictor, data.group_of)
+        return joined(self.parent.retained, resolve_groups(own, Scaled(Svm()), data.group_of))
+
+
+@dataclass(frozen=True)
+class NetworkAdapter(Adapter):
+    """Trains the parent's networks further."""
+
+    network: Network  # the settings of this training alone
+
+    def learner(self) -> Learner:
+        fitted = self.parent.predictor.inner.inner
+        assert isinstance(fitted, ScaledClassifier) and isinstance(fitted.inner, NetworkClassifier)
+        learner = Continued(fitted.scaling, fitted.inner, self.network)
+        return Balanced(learner) if self.specification.balanced else learner
+
+    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Predictor:
+        abstaining = with_confidence(self.learner(), self.specification, group_of)
+        return AsCalibrated(abstaining, self.parent.predictor).fit(examples)

@@ -10,12 +10,11 @@ import numpy as np
 
 from cellmorph_cli.arrays import Integers
 from cellmorph_cli.cells.cell import class_names
-from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.jobs.prediction import Prediction, check_features, predict_features
+from cellmorph_cli.jobs.prediction import Prediction, predict_features
 from cellmorph_cli.learn.validation.metrics import Confusion, credit
 from cellmorph_cli.storage.classifiers import kind_of, walk
-from cellmorph_cli.storage.features import Features
+from cellmorph_cli.storage.features import Features, as_read_by
 from cellmorph_cli.storage.model import Model
 
 log = logging.getLogger(__name__)
@@ -91,9 +90,8 @@ def fitted_figures(model: Model) -> dict[str, Any]:
 
 def assess_model(model: Model, features: Features) -> tuple[Assessment, Assessment]:
     """Under the model's own class mapping: on cells new to it, and on those it was trained on."""
-    check_features(model, features)
-    group_of = GROUP_OF if model.recipe else {}
-    cells = model.coarsened_problem().view(features.cells, model.recipe is not None)
+    features, group_of = as_read_by(model, features), model.preset.group_of
+    cells = model.coarsened_problem().view(features.cells, model.preset.blood_labels)
     if not cells:
         raise CellmorphError(f"{features.path}: no labelled cell to test the model on")
     predicted, seen = list(predict_features(model, features, cells)), model.has_seen(cells)

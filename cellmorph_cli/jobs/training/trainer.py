@@ -1,28 +1,30 @@
 """From labelled features to a model, and to its predictions out of fold."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cellmorph_cli.arrays import Integers
 from cellmorph_cli.cells.cell import Cell, by_content, class_names
-from cellmorph_cli.cells.classes import GROUP_OF, belongs
+from cellmorph_cli.cells.classes import belongs
 from cellmorph_cli.cells.problems import Problem, outnumbered_members
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.jobs.prediction import predictions
+from cellmorph_cli.jobs.prediction import Prediction, predictions
 from cellmorph_cli.jobs.training.assessment import Assessment
-from cellmorph_cli.learn.confidence.abstention import Abstaining
-from cellmorph_cli.learn.confidence.calibration import Calibrated, Judge, Verdicts
+from cellmorph_cli.learn.confidence.answers import Predictor
 from cellmorph_cli.learn.examples import Examples, Learner, guess
-from cellmorph_cli.learn.learners import configure, settings_of
+from cellmorph_cli.learn.learners import assemble, completed, parts_of, with_confidence
 from cellmorph_cli.learn.parallel import slices
+from cellmorph_cli.learn.specification import Specification
 from cellmorph_cli.learn.validation.cross_validation import cross_validate
 from cellmorph_cli.learn.validation.folds import Folds
 from cellmorph_cli.learn.wrappers.labels import resolve_groups
+from cellmorph_cli.learn.wrappers.threshold import Thresholded, rarest
 from cellmorph_cli.progress import with_progress
+from cellmorph_cli.recipes.presets.catalogue import preset_of
 from cellmorph_cli.storage.features import Features
 from cellmorph_cli.storage.model import Model, digests
 
@@ -41,7 +43,7 @@ class TrainingSet:
 
     @classmethod
     def read(cls, features: Features, problem: Problem) -> "TrainingSet":
-        blood = features.recipe is not None
+        blood = preset_of(features.recipe).blood_labels
         if blood and (
             lone := outnumbered_members(problem.relabel(c.label) for c in features.cells)
         ):
@@ -58,14 +60,14 @@ class TrainingSet:
     @classmethod
     def of(cls, features: Features, problem: Problem, cells: Sequence[Cell]) -> "TrainingSet":
         examples = examples_of(features, cells)
-        return cls(features, problem, cells, examples, GROUP_OF if features.recipe else {})
+        return cls(features, problem, cells, examples, preset_of(features.recipe).group_of)
 
 
 def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
     """Sorted by content, so that a model does not depend on file names or on earlier runs."""
     order = sorted(range(len(cells)), key=lambda place: by_content(cells[place]))
     cells = [cells[place] for place in order]
-    variants = 1 + (features.recipe.augment if features.recipe else 0)
+    rows_a_cell = 1 + (features.recipe.copies if features.recipe else 0)
     images = _numbered([cell.content for cell in cells])
     groups = {
         "patient": _shared_by_image(_numbered([cell.patient for cell in cells]), images),
@@ -73,12 +75,12 @@ def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
         "cell": images,
     }
     return Examples(
-        features.blocks(cells, variants),
-        np.repeat([cell.label or 0 for cell in cells], variants),
-        np.ones(len(cells) * variants),
-        np.repeat(order, variants),
-        np.tile(np.arange(variants), len(cells)),
-        {name: members.repeat(variants) for name, members in groups.items()},
+        features.blocks(cells, rows_a_cell),
+        np.repeat([cell.label or 0 for cell in cells], rows_a_cell),
+        np.ones(len(cells) * rows_a_cell),
+        np.repeat(order, rows_a_cell),
+        np.tile(np.arange(rows_a_cell), len(cells)),
+        {name: members.repeat(rows_a_cell) for name, members in groups.items()},
     )
 
 
@@ -96,8 +98,7 @@ def _shared_by_image(members: Integers, images: Integers) -> Integers:
 
 @dataclass(frozen=True)
 class Trainer:
-    learner: Learner
-    settings: Mapping[str, Any]  # for any learner in the tree, by field name
+    specification: Specification
 
     def read(self, features: Features, problem: Problem) -> TrainingSet:
         return TrainingSet.read(features, problem)
@@ -106,19 +107,29 @@ class Trainer:
         """The classes that are known before any cell is read."""
         return {}
 
-    def judge(self, group_of: Mapping[int, int] | None = None) -> Any:
-        """The whole tree: the learner inside what gives its guesses a confidence, and abstains."""
-        return configure(Abstaining(Calibrated(self.learner), group_of or {}), self.settings)
+    def learner(self) -> Learner:
+        return assemble(self.specification)
 
-    def setting_types(self) -> dict[str, type]:
-        return settings_of(self.judge())
+    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Predictor:
+        """The learner, fitted with what gives its guesses a confidence, and abstains."""
+        return with_confidence(self.learner(), self.specification, group_of).fit(examples)
 
     def fit(self, data: TrainingSet) -> Model:
-        classifier: Judge = self.judge(data.group_of).fit(self.prepared(data.examples, data))
+        examples = self.prepared(data.examples, data)
+        predictor, specification = self.predictor(examples, data.group_of), self.specification
+        if Thresholded in parts_of(specification):  # later, another class may be the rarest
+            settings = {"sought": rarest(examples.labels), **specification.settings}
+            specification = replace(specification, settings=settings)
         names, features = {**class_names(data.cells), **self.inherited()}, data.features
-        known = {label: names[label] for label in classifier.classes.tolist()}
-        seen = np.unique(digests(data.cells), axis=0)
-        return Model(classifier, known, data.problem, features.recipe, features.layout, seen)
+        return Model(
+            predictor,
+            {label: names[label] for label in predictor.classes.tolist()},
+            data.problem,
+            features.recipe,
+            features.layout,
+            np.unique(digests(data.cells), axis=0),
+            completed(specification),
+        )
 
     def cross_validate(
         self, data: TrainingSet, folds: Folds, confidences: bool = False
@@ -127,27 +138,27 @@ class Trainer:
         examples, names = data.examples, {**class_names(data.cells), **self.inherited()}
         tests, grouped_by = folds
 
-        def trial(training: Examples, test: Examples) -> Verdicts:
+        def trial(training: Examples, test: Examples) -> list[Prediction]:
             lacking = np.setdiff1d(test.labels, training.labels).tolist()
             for label in lacking:
                 if not any(belongs(known, label) for known in self.inherited()):
                     log.warning("a training fold lacks class %d, %s", label, names[label])
             training = self.prepared(training, data)
+            cells = [data.cells[place] for place in test.cells]
             if confidences:
-                return self.judge(data.group_of).fit(training).verdicts(test.blocks)
-            guesses = guess(configure(self.learner, self.settings).fit(training), test.blocks)
-            return Verdicts(guesses, np.full(len(test), np.nan), np.ones(len(test), bool))
+                answers = self.predictor(training, data.group_of).answers(test.blocks)
+                return list(predictions(cells, answers, names))
+            guesses = guess(self.learner().fit(training), test.blocks).tolist()
+            pairs = zip(cells, guesses, strict=True)
+            return [Prediction(cell, each, names[each], each, math.nan) for cell, each in pairs]
 
         batches = (tests[some] for some in slices(len(tests), FOLDS_AT_ONCE))
         done = (result for batch in batches for result in cross_validate(trial, examples, batch))
-        results = list(with_progress(done, len(tests)))
-        places = examples.cells[np.concatenate(tests)]
-        order = np.argsort(places, kind="stable")
-        verdicts = Verdicts(*(np.concatenate(part)[order] for part in zip(*results, strict=True)))
+        by_fold = [each for result in with_progress(done, len(tests)) for each in result]
+        order = np.argsort(examples.cells[np.concatenate(tests)], kind="stable")
         fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])[order]
-        cells = [data.cells[place] for place in places[order]]
-        predicted = list(predictions(cells, verdicts, names))
+        predicted = [by_fold[place] for place in order]
         return Assessment(predicted, names, data.group_of, fold, grouped_by)
 
     def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
-        return resolve_groups(examples, configure(self.learner, self.settings), data.group_of)
+        return resolve_groups(examples, self.learner(), data.group_of)

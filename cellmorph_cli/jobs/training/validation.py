@@ -8,7 +8,7 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
 from cellmorph_cli.learn.validation.folds import Folds, leave_one_out, repeated_folds
-from cellmorph_cli.learn.validation.intervals import Spread
+from cellmorph_cli.learn.validation.intervals import Estimate
 from cellmorph_cli.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -29,11 +29,11 @@ class Validation:
         log.info("leaving out one %s at a time: %d fits", folds.grouped_by, len(folds.tests))
         assessment = self.trainer.cross_validate(self.data, folds, self.confidences)
         assert assessment.folds is not None
-        spread = Spread.of_left_out(assessment.labels != assessment.guesses, assessment.folds)
-        return assessment.figures() | {"leave_one_out": spread._asdict()}, assessment
+        estimate = Estimate.of_left_out(assessment.labels != assessment.guesses, assessment.folds)
+        return assessment.figures() | {"leave_one_out": estimate._asdict()}, assessment
 
     def in_folds(self, count: int, repeats: int = 1, seed: int = 0) -> Measured:
-        """The figures and predictions of the first repeat, and the spread of all of them."""
+        """The figures and predictions of the first repeat, and how all of them vary."""
         if count > (cells := len(self.data.cells)):
             raise CellmorphError(f"{count} folds need as many cells; there are {cells}")
         splits = repeated_folds(self.data.examples, count, repeats, seed)
@@ -47,11 +47,11 @@ class Validation:
             self.trainer.cross_validate(self.data, folds).figures()
             for folds in with_progress(splits[1:], repeats - 1)
         ]
-        spreads: dict[str, Any] = {"count": repeats}
+        estimates: dict[str, Any] = {"count": repeats}
         for name in ("error", "balanced_accuracy"):
             values = [run[name] for run in runs]
-            spreads[name] = Spread.of_repeats(values)._asdict() | {"values": values}
-        return runs[0] | {"repeats": spreads}, first
+            estimates[name] = Estimate.of_repeats(values)._asdict() | {"values": values}
+        return runs[0] | {"repeats": estimates}, first
 
 
 def _note_copies(splits: list[Folds]) -> None:

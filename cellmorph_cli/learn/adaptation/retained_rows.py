@@ -15,40 +15,40 @@ FEWEST_ROWS, MOST_ROWS = 200, 10_000  # however wide or narrow they are
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class RetainedRows:
     """Rows in one byte a value, in no particular order.
 
-    The steps are even in asinh((x − centre) / spread), so a wild value does not coarsen the rest.
+    The steps are even in asinh((x − centre) / deviation), so a wild value coarsens no other.
     """
 
     codes: Bytes
     centre: Floats
-    spread: Floats
+    deviation: Floats
     low: Floats
     step: Floats
     labels: Integers
     weights: Floats
 
     @classmethod
-    def of(cls, examples: Examples) -> "Memory":
+    def of(cls, examples: Examples) -> "RetainedRows":
         x = matrix(examples.blocks).astype(float)
         centre = np.median(x[:FEWEST_ROWS], axis=0)
-        spread = np.abs(x - centre).mean(axis=0)
-        x = np.arcsinh((x - centre) / np.where(spread > 0, spread, 1), dtype=np.float32)
+        deviation = np.abs(x - centre).mean(axis=0)
+        x = np.arcsinh((x - centre) / np.where(deviation > 0, deviation, 1), dtype=np.float32)
         low, step = x.min(axis=0), np.ptp(x, axis=0) / 255
         codes = np.rint((x - low) / np.where(step > 0, step, 1)).astype(np.uint8)
         weights = examples.weights.astype(np.float32)
-        return cls(codes, centre, spread, low, step, examples.labels, weights)
+        return cls(codes, centre, deviation, low, step, examples.labels, weights)
 
     def rows(self) -> Floats:
-        """Each value is spread over its step, or a class within one step would seem uniform."""
+        """Each value is scattered over its step, or a class within one step would seem uniform."""
         dither = np.random.default_rng(0).random(self.codes.shape, np.float32) - np.float32(0.5)
         x = np.sinh(self.low + self.step * (self.codes + dither).clip(0, 255))
-        return (self.centre + self.spread * x).astype(np.float32)
+        return (self.centre + self.deviation * x).astype(np.float32)
 
 
-def sample(examples: Examples, seed: int = 0) -> Examples:
-    """As many rows as a memory holds: one of each class, then mostly heavy rows and rare classes.
+def rows_to_retain(examples: Examples, seed: int = 0) -> Examples:
+    """As many rows as a model keeps: one of each class, then mostly heavy rows and rare classes.
 
     Their weights, of mean 1, say how much of the whole set each one stands for.
     """

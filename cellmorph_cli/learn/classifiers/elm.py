@@ -5,28 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.settings import Configurable, setting
 
 ROWS_AT_ONCE = 2048
 MOST_UNITS = 16384  # their Gram matrix takes 2 GB
 
 
 @dataclass(frozen=True)
-class Elm:
+class Elm(Configurable):
     """β minimises Σ weight · ‖hβ − t‖² + ridge · units · ‖β‖²; with no ridge it would be H†T."""
 
-    units: int = 3000
-    gain: float = 1.0  # the deviation of a unit's input over the training cells
-    ridge: float = 0.02
+    units: int = setting(int, 3000, least=1, most=MOST_UNITS)
+    # The deviation of a unit's input over the training cells.
+    gain: float = setting(float, 1.0, least=1e-3, most=1e3)
+    ridge: float = setting(float, 0.02, least=1e-9, most=1e9)
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.units <= MOST_UNITS:
-            raise CellmorphError(f"units is from 1 to {MOST_UNITS}, not {self.units}")
-        if not (1e-3 <= self.gain <= 1e3 and 1e-9 <= self.ridge <= 1e9):
-            raise CellmorphError("gain is from 0.001 to 1000, and ridge from 1e-9 to 1e9")
 
     def fit(self, examples: Examples) -> "ElmClassifier":
         x = matrix(examples.blocks)
@@ -47,9 +42,9 @@ class Elm:
     def _layer(self, x: Floats) -> "HiddenLayer":
         rng = np.random.default_rng(self.seed)
         directions = rng.integers(-127, 128, (x.shape[1], self.units), np.int8)
-        spread = np.sqrt(x.var(axis=0).sum() * 127 * 128 / 3) or 1.0
+        deviation = np.sqrt(x.var(axis=0).sum() * 127 * 128 / 3) or 1.0
         biases = self.gain * rng.standard_normal(self.units, np.float32)
-        return HiddenLayer(x.mean(axis=0), float(self.gain / spread), directions, biases)
+        return HiddenLayer(x.mean(axis=0), float(self.gain / deviation), directions, biases)
 
     def _solve(self, gram: Floats, right: Floats) -> Floats:
         from scipy.linalg import solve

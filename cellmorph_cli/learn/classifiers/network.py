@@ -11,9 +11,10 @@ from itertools import pairwise
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map
+from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.softmax import softmax
 
 BATCH = 256
 WIDEST_INPUT = 5.0  # standard deviations; one wild feature must not decide alone
@@ -22,23 +23,18 @@ Layers = list[Floats]  # each is (inputs + 1) × outputs, with the biases in the
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(Configurable):
     """Rectified layers, cross-entropy, and AdamW (Loshchilov and Hutter 2019) on one cycle."""
 
-    width: int = 256
-    members: int = 3
-    effort: float = 10.0  # steps, over the square root of the number of rows
-    rate: float = 6e-3
-    decay: float = 0.5
-    dropout: float = 0.1  # of the inputs
-    smoothing: float = 0.02  # the share of each label that is spread over all classes
+    width: int = setting(int, 256, least=1)
+    members: int = setting(int, 3, least=1)
+    effort: float = setting(float, 10.0, least=1)  # steps, over the root of the number of rows
+    rate: float = setting(float, 6e-3, above=0, below=1)
+    decay: float = setting(float, 0.5, least=0, below=1)
+    dropout: float = setting(float, 0.1, least=0, below=1)  # of the inputs
+    # The share of each label that is spread over all classes.
+    smoothing: float = setting(float, 0.02, least=0, below=1)
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        if min(self.width, self.members, self.effort) < 1 or not 0 < self.rate < 1:
-            raise CellmorphError("width, members and effort are at least 1; rate is within 0 to 1")
-        if not all(0 <= share < 1 for share in (self.decay, self.dropout, self.smoothing)):
-            raise CellmorphError("decay, dropout and smoothing are at least 0 and below 1")
 
     def fit(
         self, examples: Examples, start: "NetworkClassifier | None" = None
@@ -105,8 +101,7 @@ def activations(layers: Layers, x: Floats) -> list[Floats]:
 def gradients(layers: Layers, x: Floats, targets: Floats) -> Layers:
     """Of the mean cross-entropy, by back-propagation."""
     *inputs, logits = activations(layers, x)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    error = (odds / odds.sum(axis=1, keepdims=True) - targets) / len(x)
+    error = (softmax(logits) - targets) / len(x)
     result: Layers = []
     for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
         result.append(np.vstack([given.T @ error, error.sum(axis=0)]))

@@ -9,8 +9,10 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.svm import multiclass
 from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.svm.multiclass import SCHEMES
 from cellmorph_cli.learn.validation.folds import even_draw
 
 ROWS_AT_ONCE = 2048
@@ -20,7 +22,7 @@ MOST_DIRECTIONS = 512  # of the shared vectors' span, in which the machines are 
 
 
 @dataclass(frozen=True)
-class Rvm:
+class Rvm(Configurable):
     """One sparse Bayesian machine for each contest between classes.
 
     A prediction pays for every machine's vectors, so each machine is then refitted on all of
@@ -28,19 +30,18 @@ class Rvm:
     """
 
     kernel: Kernel = field(default_factory=Kernel)
-    multiclass: str = "ovo"
-    candidates: int = 2000  # cells that one machine may choose its vectors from; it fits them all
-    toll: float = 0.5  # the log evidence that a vector must bring
-    sharing: float = 500.0  # the prior variance of the log odds in the refit; 0 for no refit
+    multiclass: str = setting(str, "ovo", among=SCHEMES)
+    # Cells that one machine may choose its vectors from. It is fitted to them all.
+    candidates: int = setting(int, 2000, least=2)
+    toll: float = setting(float, 0.5, least=0, most=1e6)  # the log evidence that a vector must add
+    # The prior variance of the log odds in the refit; 0 for no refit.
+    sharing: float = setting(float, 500.0, least=0, most=1e6)
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.multiclass not in multiclass.SCHEMES:
-            raise CellmorphError(f"multiclass is one of {', '.join(multiclass.SCHEMES)}")
-        if self.candidates < 2:
-            raise CellmorphError(f"candidates must be at least 2, not {self.candidates}")
-        if not (0 <= self.toll <= 1e6 and (self.sharing == 0 or 1e-6 <= self.sharing <= 1e6)):
-            raise CellmorphError("toll is from 0 to 1e6; sharing is 0, or from 1e-6 to 1e6")
+        super().__post_init__()
+        if 0 < self.sharing < 1e-6:
+            raise CellmorphError(f"sharing cannot be {self.sharing}; it is 0, or at least 1e-6")
 
     def fit(self, examples: Examples) -> "RvmClassifier":
         # One order for all machines, so that they tend to choose from the same cells.

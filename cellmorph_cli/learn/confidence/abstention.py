@@ -10,29 +10,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.learn.adaptation.retained_rows import Memory, sample
-from cellmorph_cli.learn.confidence.calibration import Calibrated, CalibratedClassifier, Verdicts
+from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows, rows_to_retain
+from cellmorph_cli.learn.confidence.answers import Answers
+from cellmorph_cli.learn.confidence.calibration import Calibrated, CalibratedClassifier
 from cellmorph_cli.learn.confidence.novelty import Novelty
 from cellmorph_cli.learn.examples import OTHER, Blocks, Examples, is_local
+from cellmorph_cli.learn.settings import Configurable, setting
 
 SURE_ENOUGH = 0.8  # a guess this probable is never ambiguous
 
 
 @dataclass(frozen=True)
-class Abstaining:
+class Abstaining(Configurable):
     inner: Calibrated
     group_of: Mapping[int, int]
-    ambiguous: float = 0.015  # the largest share of held-out cells to refuse as ambiguous
+    # The largest share of held-out cells to refuse as ambiguous.
+    ambiguous: float = setting(float, 0.015, least=0, below=1)
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.ambiguous < 1:
-            raise CellmorphError("ambiguous is a share: at least 0 and below 1")
 
     def fit(self, examples: Examples) -> "AbstainingClassifier":
         # Like a varied copy, what is no class is trained on but never held out.
-        examples = replace(examples, variants=examples.variants + (examples.labels == OTHER))
+        copy_numbers = examples.copy_numbers + (examples.labels == OTHER)
+        examples = replace(examples, copy_numbers=copy_numbers)
         classifier, held_out = self.inner.fit_with_held_out(examples)
         least = 0.0
         if len(held_out) and self.ambiguous:
@@ -48,9 +47,9 @@ class Abstaining:
         groups = _groups(classifier.classes, self.group_of)
         if all(map(is_local, examples.blocks.values())):
             return AbstainingClassifier(classifier, groups, least, None, None)
-        kept = sample(examples, self.seed)
+        kept = rows_to_retain(examples, self.seed)
         novelty = Novelty.fit(kept.take(np.flatnonzero(kept.labels != OTHER)))
-        return AbstainingClassifier(classifier, groups, least, novelty, Memory.of(kept))
+        return AbstainingClassifier(classifier, groups, least, novelty, RetainedRows.of(kept))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +58,9 @@ class AbstainingClassifier:
 
     inner: CalibratedClassifier
     groups: Integers  # of each class; itself if it has none
-    least: float
-    novelty: Novelty | None  # like the memory, it needs a block of vectors
-    memory: Memory | None
+    least_certainty: float
+    novelty: Novelty | None  # like the retained rows, it needs a block of vectors
+    retained: RetainedRows | None
 
     @property
     def classes(self) -> Integers:
@@ -70,13 +69,13 @@ class AbstainingClassifier:
     def scores(self, blocks: Blocks) -> Floats:
         return self.inner.scores(blocks)[:, self.inner.classes != OTHER]
 
-    def verdicts(self, blocks: Blocks) -> Verdicts:
+    def answers(self, blocks: Blocks) -> Answers:
         probabilities = self.scores(blocks)
-        trusted = _certainty(probabilities, self.groups) >= self.least
-        columns = probabilities.argmax(axis=1)
+        ambiguous = _certainty(probabilities, self.groups) < self.least_certainty
+        novel = np.zeros_like(ambiguous)
         if self.novelty:
-            trusted &= self.novelty.familiar(blocks, columns)
-        return Verdicts(self.classes[columns], probabilities.max(axis=1), trusted)
+            novel = ~self.novelty.familiar(blocks, probabilities.argmax(axis=1))
+        return Answers(self.classes, probabilities, ambiguous, novel)
 
 
 def _groups(classes: Integers, group_of: Mapping[int, int]) -> Integers:

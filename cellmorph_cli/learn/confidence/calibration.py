@@ -4,35 +4,23 @@ A temperature never reorders the classes, so the most probable class is always t
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cellmorph_cli.arrays import Flags, Floats, Integers
-from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner
+from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.learn.confidence.answers import Answers
+from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, count_rows
+from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.softmax import softmax
 from cellmorph_cli.learn.validation.cross_validation import held_out_scores, inner_tests
 
 
-class Verdicts(NamedTuple):
-    guesses: Integers
-    confidences: Floats
-    trusted: Flags
+def probabilities(scores: Floats, temperature: float) -> Floats:
+    return softmax(scores.astype(float) / temperature)
 
 
-class Judge(Classifier, Protocol):
-    """The root of a model: a classifier whose scores are probabilities."""
-
-    def verdicts(self, blocks: Blocks) -> Verdicts: ...
-
-
-def softmax(scores: Floats, sharpness: float) -> Floats:
-    # SciPy has one, but prediction must not wait for SciPy to load.
-    odds = np.exp(sharpness * (scores - scores.max(axis=1, keepdims=True)).astype(float))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def fit_sharpness(scores: Floats, truth: Integers) -> float:
-    """The 1 / temperature of greatest likelihood, where `truth` gives each row's right column.
+def fit_temperature(scores: Floats, truth: Integers) -> float:
+    """The temperature of greatest likelihood, where `truth` gives each row's right column.
 
     As in Platt (1999) the targets stop short of certainty, so that a few cells, all of them
     right, do not give probabilities of 1.
@@ -46,21 +34,21 @@ def fit_sharpness(scores: Floats, truth: Integers) -> float:
     doubt = 2 / (len(truth) + 2)
     right, average = finite[np.arange(len(truth)), truth], finite.sum(axis=1) / known.sum(axis=1)
     target = ((1 - doubt) * right + doubt * average).sum()
-    # The likelihood peaks where the expected score, which rises with sharpness, meets the target.
+    # The likelihood peaks where the expected score, which falls with temperature, meets the target.
     low, high = 1e-3, 1e3
     for _ in range(20):
         middle = (low * high) ** 0.5
-        if (softmax(scores, middle) * finite).sum() < target:
-            low = middle
-        else:
+        if (probabilities(scores, middle) * finite).sum() < target:
             high = middle
+        else:
+            low = middle
     return float(middle)
 
 
 @dataclass(frozen=True)
-class Calibrated:
+class Calibrated(Configurable):
     inner: Learner
-    calibration_folds: int = 3
+    calibration_folds: int = setting(int, 3, least=2)
     seed: int = 0
 
     def fit(self, examples: Examples) -> "CalibratedClassifier":
@@ -71,23 +59,23 @@ class Calibrated:
         tests = inner_tests(examples, self.calibration_folds, self.seed)
         rows, scores = held_out_scores(self.inner, examples, tests)
         truth = np.searchsorted(np.unique(examples.labels), examples.labels[rows])
-        sharpness = fit_sharpness(scores, truth)
-        return CalibratedClassifier(self.inner.fit(examples), sharpness), softmax(scores, sharpness)
+        temperature = fit_temperature(scores, truth)
+        classifier = CalibratedClassifier(self.inner.fit(examples), temperature)
+        return classifier, probabilities(scores, temperature)
 
 
 @dataclass(frozen=True, eq=False)
 class CalibratedClassifier:
     inner: Classifier
-    sharpness: float
+    temperature: float
 
     @property
     def classes(self) -> Integers:
         return self.inner.classes
 
     def scores(self, blocks: Blocks) -> Floats:
-        return softmax(self.inner.scores(blocks), self.sharpness)
+        return probabilities(self.inner.scores(blocks), self.temperature)
 
-    def verdicts(self, blocks: Blocks) -> Verdicts:
-        probabilities = self.scores(blocks)
-        guesses = self.classes[probabilities.argmax(axis=1)]
-        return Verdicts(guesses, probabilities.max(axis=1), np.ones(len(guesses), bool))
+    def answers(self, blocks: Blocks) -> Answers:
+        never = np.zeros(count_rows(blocks), bool)
+        return Answers(self.classes, self.scores(blocks), never, never)

@@ -26,7 +26,7 @@ POOLED = 0.25  # the least share of a class's variance that is taken from all th
 class Novelty:
     scaling: Scaling
     centres: Floats  # classes × features
-    spreads: Floats
+    deviations: Floats
     limits: Floats  # of each class's distance
 
     @classmethod
@@ -41,9 +41,9 @@ class Novelty:
         odd = np.argsort(np.argsort(labels[firsts], kind="stable"))[cells] % 2 == 1
         distances = np.ones(len(x))
         for half in (odd, ~odd):
-            centres, spreads = _profiles(x, members * ~half)
+            centres, deviations = _profiles(x, members * ~half)
             tested = half & np.isin(labels, labels[~half])
-            scores = _standard_scores(x[tested], centres, spreads, labels[tested])
+            scores = _standard_scores(x[tested], centres, deviations, labels[tested])
             distances[tested] = _distances(scores)
 
         counts = np.bincount(labels[firsts], minlength=len(members))
@@ -56,7 +56,9 @@ class Novelty:
 
     def familiar(self, blocks: Blocks, guesses: Integers) -> Flags:
         """`guesses` count along the classes."""
-        scores = _standard_scores(self.scaling(matrix(blocks)), self.centres, self.spreads, guesses)
+        scores = _standard_scores(
+            self.scaling(matrix(blocks)), self.centres, self.deviations, guesses
+        )
         far = np.count_nonzero(abs(scores) > FAR, axis=1)
         few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)
         return few_far & (_distances(scores) <= self.limits[guesses])
@@ -68,14 +70,14 @@ def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:
     shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1e-30)
     centres = shares @ x
     variances = (shares @ np.square(x) - np.square(centres)).clip(0)
-    # Three imagined rows with the whole set's variance, which is 1, keep the spreads above 0.
+    # Three imagined rows with the whole set's variance, which is 1, keep the deviations above 0.
     pooled = ((counts * variances).sum(axis=0) + 3) / (counts.sum() + 3)
     leaning = np.maximum(FEW / (FEW + counts), POOLED)
     return centres, np.sqrt(variances + leaning * (pooled - variances)).astype(np.float32)
 
 
-def _standard_scores(x: Floats, centres: Floats, spreads: Floats, classes: Integers) -> Floats:
-    return ((x - centres[classes]) / spreads[classes]).clip(-WIDEST, WIDEST)
+def _standard_scores(x: Floats, centres: Floats, deviations: Floats, classes: Integers) -> Floats:
+    return ((x - centres[classes]) / deviations[classes]).clip(-WIDEST, WIDEST)
 
 
 def _distances(scores: Floats) -> Floats:

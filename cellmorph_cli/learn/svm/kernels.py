@@ -116,9 +116,9 @@ class Kernel:
         if self.parameter is not None or default is None:
             return self
         if self.kind.parameter == WIDTH:
-            sample = x[:: -(-len(x) // 256)]
-            distances = np.empty((len(sample), len(sample)), np.float32)
-            self.kind.measure(sample, sample, distances)
+            some = x[:: -(-len(x) // 256)]
+            distances = np.empty((len(some), len(some)), np.float32)
+            self.kind.measure(some, some, distances)
             default *= max(float(distances.mean()), 1e-6)
         return replace(self, parameter=default)
 

@@ -8,12 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.svm import multiclass
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.svm.multiclass import SCHEMES
 
 log = logging.getLogger(__name__)
 
@@ -23,25 +24,16 @@ ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class Svm:
+class Svm(Configurable):
     kernel: Kernel = field(default_factory=Kernel)
-    cost: float | None = None  # None: the kernel's default
-    solver: str = "smo"
-    multiclass: str = "ovo"
-    gap: float = 1e-3
-    mask: int = 3  # 1: stop on the feasibility gap; 2: on the KKT conditions; 3: when both hold
-    cache_mb: float = 1024
-    max_steps: int | None = None  # None: the solver's own cap
-
-    def __post_init__(self) -> None:
-        choices = {"solver": SOLVERS, "multiclass": multiclass.SCHEMES, "mask": (1, 2, 3)}
-        for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise CellmorphError(f"{name} is one of {', '.join(map(str, allowed))}")
-        for name in ("cost", "gap", "cache_mb", "max_steps"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < 1e15:
-                raise CellmorphError(f"{name} must be above 0 and below 1e15, not {value:g}")
+    cost: float | None = setting(float, None, above=0, below=1e15)  # None: the kernel's default
+    solver: str = setting(str, "smo", among=SOLVERS)
+    multiclass: str = setting(str, "ovo", among=SCHEMES)
+    gap: float = setting(float, 1e-3, above=0, below=1e15)
+    # 1: stop on the feasibility gap; 2: on the KKT conditions; 3: when both hold
+    mask: int = setting(int, 3, least=1, most=3)
+    cache_mb: float = setting(float, 1024, above=0, below=1e15)
+    max_steps: int | None = setting(int, None, least=1, below=1e15)  # None: the solver's own cap
 
     def fit(self, examples: Examples) -> "SvmClassifier":
         return self.fit_costs(examples, [self.cost or self.kernel.kind.cost])[0]

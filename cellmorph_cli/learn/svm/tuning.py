@@ -7,6 +7,7 @@ import numpy as np
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.learn.examples import Classifier, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.svm.kernels import DEGREE, OFFSET, WIDTH, Kernel
 from cellmorph_cli.learn.svm.svm import ROWS_AT_ONCE, Svm
 from cellmorph_cli.learn.validation.cross_validation import (
@@ -22,12 +23,12 @@ PARAMETERS = {WIDTH: (1, 1 / 3, 3, 1 / 12), DEGREE: (3, 2, 4, 5, 6), OFFSET: (-1
 
 
 @dataclass(frozen=True)
-class Tuned:
+class Tuned(Configurable):
     """A scaled SVM. A cost or parameter that `svm` already states is kept."""
 
     svm: Svm
     scaling: str = "midrange"
-    tuning_folds: int = 3
+    tuning_folds: int = setting(int, 3, least=2)
     seed: int = 0
 
     def fit(self, examples: Examples) -> Classifier:

@@ -25,8 +25,8 @@ class Discriminant:
         classes, labels, sizes = np.unique(
             examples.labels[rows], return_inverse=True, return_counts=True
         )
-        centre, spread = x.mean(axis=0), x.std(axis=0) + 1e-6
-        x = (x - centre) / spread
+        centre, deviation = x.mean(axis=0), x.std(axis=0) + 1e-6
+        x = (x - centre) / deviation
         means = np.column_stack([x[labels == own].mean(axis=0) for own in range(len(classes))])
         shares = sizes[labels] ** -0.5
         z = (x - means.T[labels]) * np.sqrt(shares / shares.sum())[:, None]
@@ -35,8 +35,8 @@ class Discriminant:
         else:  # the same, from the smaller system (Woodbury)
             solved = np.linalg.solve(z @ z.T + RIDGE * np.eye(len(z)), z @ means)
             weights = (means - z.T @ solved) / RIDGE
-        biases = -(means * weights).sum(axis=0) / 2 - centre / spread @ weights
-        return DiscriminantClassifier(classes, weights / spread[:, None], biases)
+        biases = -(means * weights).sum(axis=0) / 2 - centre / deviation @ weights
+        return DiscriminantClassifier(classes, weights / deviation[:, None], biases)
 
 
 @dataclass(frozen=True, eq=False)

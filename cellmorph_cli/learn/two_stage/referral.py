@@ -50,7 +50,7 @@ class Referral:
         )  # by F-measure
         reliability = (hits / claims)[expert_of, np.arange(classes)]
         referral = cls(bad, np.zeros(2), expert_of, reliability)
-        gains = worth * (referral.verdicts(guesses, votes) == truth) - worth * (guesses == truth)
+        gains = worth * (referral.decisions(guesses, votes) == truth) - worth * (guesses == truth)
         grid = np.quantile(gaps, QUANTILES, axis=0)
         tried = [
             replace(referral, thresholds=np.array([a, b])) for a in grid[:, 0] for b in grid[:, 1]
@@ -61,7 +61,7 @@ class Referral:
     def doubtful(self, guesses: Integers, gaps: Floats) -> Flags:
         return self.bad[guesses] & (gaps <= self.thresholds).all(axis=1)
 
-    def verdicts(self, guesses: Integers, votes: Integers) -> Integers:
+    def decisions(self, guesses: Integers, votes: Integers) -> Integers:
         """The most reliable claim on each cell, or else the first stage's guess."""
         heard = (votes != NOBODY) & (self.expert_of[votes] == np.arange(votes.shape[1]))
         strength = heard * self.reliability[votes]

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, is_local, take
+from cellmorph_cli.learn.examples import Blocks, Examples, Learner, is_local, take
+from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.specification import BlockRoles
 from cellmorph_cli.learn.two_stage.discriminant import Discriminant
 from cellmorph_cli.learn.two_stage.neighbours import Neighbours
 from cellmorph_cli.learn.two_stage.referral import NOBODY, Referral
@@ -21,27 +22,21 @@ from cellmorph_cli.learn.two_stage.subspaces import Subspaces
 from cellmorph_cli.learn.validation.cross_validation import cross_validate, inner_tests
 from cellmorph_cli.learn.validation.folds import even_draw
 from cellmorph_cli.learn.wrappers.labels import Balanced
+from cellmorph_cli.learn.wrappers.part import Part
 from cellmorph_cli.learn.wrappers.scaling import Scaled
-
-# The block of the `pixelmap` preset that each part reads. Without it, a part reads every vector.
-MAPS = {"first": "map32x32", "svm": "map20x50", "pca": "map16x16"}
 
 
 @dataclass(frozen=True)
-class TwoStage:
+class TwoStage(Configurable):
     base: Learner
-    stages: int = 2  # 1 gives the first stage alone, to compare with
-    per_class: int = 30  # cells of a class that the experts are fitted on
-    balance: float = 0.8  # what the choices maximise: 0 accuracy, 1 balanced accuracy
-    stage_folds: int = 5
+    stages: int = setting(int, 2, least=1, most=2)  # 1 gives the first alone, to compare with
+    per_class: int = setting(int, 30, least=1)  # cells of a class that the experts are fitted on
+    # What the choices maximise: 0 accuracy, 1 balanced accuracy.
+    balance: float = setting(float, 0.8, least=0, most=1)
+    stage_folds: int = setting(int, 5, least=2)
     subspaces: Subspaces = field(default_factory=Subspaces)
+    roles: BlockRoles = field(default_factory=BlockRoles)
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.stages not in (1, 2) or not 0 <= self.balance <= 1:
-            raise CellmorphError("stages is 1 or 2, and balance is from 0 to 1")
-        if self.per_class < 1 or self.stage_folds < 2:
-            raise CellmorphError("per_class is at least 1, and stage_folds at least 2")
 
     def fit(self, examples: Examples) -> "TwoStageClassifier":
         first = self._first(examples)
@@ -67,47 +62,27 @@ class TwoStage:
         referral = Referral.fit(guesses, gaps, voted, truth, worth, len(first.classes))
         return TwoStageClassifier(first, self._experts(examples) if referral else {}, referral)
 
-    def _first(self, examples: Examples) -> "Part":
-        return Part.fit(self.base, examples, _vector_blocks(examples.blocks, "first"))
+    def _first(self, examples: Examples) -> Part:
+        return Part.fit(self.base, examples, self._read_by("first", examples))
 
-    def _experts(self, examples: Examples) -> dict[str, "Part"]:
+    def _experts(self, examples: Examples) -> dict[str, Part]:
         order = even_draw(examples, self.seed)
         sizes = np.unique(examples.labels, return_counts=True)[1]
         few = examples.take(order[: np.minimum(sizes, self.per_class).sum()])
         experts = {
-            "svm": Part.fit(Balanced(self.base), few, _vector_blocks(few.blocks, "svm")),
-            "pca": Part.fit(Scaled(self.subspaces), few, _vector_blocks(few.blocks, "pca")),
-            "lda": Part.fit(Scaled(Discriminant()), examples, _vector_blocks(few.blocks, "pca")),
+            "svm": Part.fit(Balanced(self.base), few, self._read_by("svm", few)),
+            "pca": Part.fit(Scaled(self.subspaces), few, self._read_by("pca", few)),
+            "lda": Part.fit(Scaled(Discriminant()), examples, self._read_by("pca", few)),
         }
         if local := [name for name, block in few.blocks.items() if is_local(block)]:
             experts["neighbours"] = Part.fit(Neighbours(), few, (local[0],))
         return experts
 
-
-def _vector_blocks(blocks: Blocks, part: str) -> tuple[str, ...]:
-    if MAPS[part] in blocks:
-        return (MAPS[part],)
-    return tuple(name for name, block in blocks.items() if not is_local(block))
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """A classifier that reads some of the blocks."""
-
-    names: tuple[str, ...]
-    inner: Classifier
-
-    @classmethod
-    def fit(cls, learner: Learner, examples: Examples, names: tuple[str, ...]) -> "Part":
-        blocks = {name: examples.blocks[name] for name in names}
-        return cls(names, learner.fit(examples.with_blocks(blocks)))
-
-    @property
-    def classes(self) -> Integers:
-        return self.inner.classes
-
-    def scores(self, blocks: Blocks) -> Floats:
-        return self.inner.scores({name: blocks[name] for name in self.names})
+    def _read_by(self, part: str, examples: Examples) -> list[str]:
+        """The block that the preset gives this part, or else every vector."""
+        if (own := self.roles.stages.get(part, "")) in examples.blocks:
+            return [own]
+        return [name for name, block in examples.blocks.items() if not is_local(block)]
 
 
 def margins(scores: Floats) -> Floats:
@@ -161,6 +136,6 @@ class TwoStageClassifier:
             guesses = scores.argmax(axis=1)
             if len(rows := np.flatnonzero(self.referral.doubtful(guesses, margins(scores)))):
                 voted = votes(self.experts, take(blocks, rows), self.classes)
-                verdicts = self.referral.verdicts(guesses[rows], voted)
-                scores[rows, verdicts] = scores[rows].max(axis=1) + 1e-3
+                decided = self.referral.decisions(guesses[rows], voted)
+                scores[rows, decided] = scores[rows].max(axis=1) + 1e-3
         return scores

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.settings import Configurable, setting
 
 
 @dataclass(frozen=True)
-class Subspaces:
-    components: int = 5
-
-    def __post_init__(self) -> None:
-        if self.components < 0:
-            raise CellmorphError(f"components must be at least 0, not {self.components}")
+class Subspaces(Configurable):
+    components: int = setting(int, 5, least=0)
 
     def fit(self, examples: Examples) -> "SubspaceClassifier":
         x, classes = matrix(examples.blocks), np.unique(examples.labels)
@@ -23,9 +19,9 @@ class Subspaces:
         for label in classes:
             own = x[examples.labels == label]
             means.append(own.mean(axis=0))
-            _, spreads, directions = np.linalg.svd(own - means[-1], full_matrices=False)
+            _, lengths, directions = np.linalg.svd(own - means[-1], full_matrices=False)
             # A subspace that filled the space would hold every cell.
-            axes.append(directions[spreads > 1e-4][: min(self.components, x.shape[1] // 2)])
+            axes.append(directions[lengths > 1e-4][: min(self.components, x.shape[1] // 2)])
         return SubspaceClassifier(classes, np.array(means), tuple(axes))
 
 

@@ -81,6 +81,6 @@ def even_draw(examples: Examples, seed: int = 0) -> Integers:
     Within a class, cells come before their varied copies.
     """
     rows = np.random.default_rng(seed).permutation(len(examples))
-    rows = rows[np.lexsort((examples.variants[rows], examples.labels[rows]))]
+    rows = rows[np.lexsort((examples.copy_numbers[rows], examples.labels[rows]))]
     labels = examples.labels[rows]
     return rows[np.argsort(np.arange(len(rows)) - np.searchsorted(labels, labels), kind="stable")]

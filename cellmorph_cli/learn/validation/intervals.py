@@ -10,19 +10,19 @@ from cellmorph_cli.arrays import Flags, Integers
 Z = 1.6448536269514722  # 90% of a normal distribution lies within this many deviations
 
 
-class Spread(NamedTuple):
+class Estimate(NamedTuple):
     mean: float
     deviation: float
     interval: tuple[float, float]  # of 90%
 
     @classmethod
-    def of_repeats(cls, values: Sequence[float]) -> "Spread":
+    def of_repeats(cls, values: Sequence[float]) -> "Estimate":
         """The interval runs from the 5th percentile of the repeats to the 95th."""
         low, high = np.quantile(values, [0.05, 0.95]).tolist()
         return cls(float(np.mean(values)), float(np.std(values, ddof=1)), (low, high))
 
     @classmethod
-    def of_left_out(cls, wrong: Flags, folds: Integers) -> "Spread":
+    def of_left_out(cls, wrong: Flags, folds: Integers) -> "Estimate":
         """The standard error and Wilson's interval, for cells that were left out in `folds`.
 
         Cells of one patient tend to fail together, so they count as the number of independent

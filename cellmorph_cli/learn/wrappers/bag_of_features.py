@@ -13,6 +13,7 @@ from cellmorph_cli.arrays import Array, Bytes, Floats, Integers
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, is_local
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.settings import Configurable, setting
 
 # Left, top and side, on the scale of a local block's first two columns: x and y from 0 to 255.
 WINDOWS = {
@@ -23,20 +24,19 @@ CELLS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Configurable):
     """A codebook has `words` centres for each of up to `subgroups` × `subgroup` cells a class."""
 
-    words: int = 25
-    subgroup: int = 50
-    subgroups: int = 2
-    windows: int = 5
+    words: int = setting(int, 25, least=1)
+    subgroup: int = setting(int, 50, least=1)
+    subgroups: int = setting(int, 2, least=1)
+    windows: int = setting(int, 5)
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.words, self.subgroup, self.subgroups) < 1:
-            raise CellmorphError("words, subgroup and subgroups must be at least 1")
+        super().__post_init__()
         if self.windows not in WINDOWS:
-            raise CellmorphError(f"windows is 1 or 5, not {self.windows}")
+            raise CellmorphError(f"windows cannot be {self.windows}; it is 1 or 5")
 
     def fit(self, block: Array, labels: Integers) -> tuple["Codebook", ...]:
         rng = np.random.default_rng(self.seed)

@@ -1,26 +1,25 @@
 """One classifier for each block of features, fused by the sum rule (Nanni et al.).
 
-The blocks' names shape the sum, so a recipe can describe an ensemble as data. `edge/in` and
-`edge/out` are a family: they are summed first and count as one member, as do the windows of a
-local block. `whole*2` counts twice under the plain rule.
+The blocks of a family are summed first and count as one member, as do the windows of a local block.
 """
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cellmorph_cli.arrays import Array, Floats, Integers
-from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.learn.confidence.calibration import softmax
-from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, is_local, take
+from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.learn.examples import Blocks, Examples, Learner, is_local, take
 from cellmorph_cli.learn.parallel import parallel_map
+from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.softmax import softmax
+from cellmorph_cli.learn.specification import BlockRoles
 from cellmorph_cli.learn.validation.cross_validation import (
     MOST_ROWS_SIDE_BY_SIDE,
     cross_validate,
     inner_tests,
 )
 from cellmorph_cli.learn.wrappers.bag_of_features import BagOfFeatures, Vocabulary
+from cellmorph_cli.learn.wrappers.part import Part
 
 RULES = ("sum", "weighted")
 ROWS_TO_NORMALISE = 1000
@@ -28,18 +27,13 @@ PRIOR = 1.0  # the pull of the weights towards each other, which matters when ce
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Ensemble(Configurable):
     base: Learner
-    rule: str = "weighted"
-    weight_folds: int = 5
+    rule: str = setting(str, "weighted", among=RULES)
+    weight_folds: int = setting(int, 5, least=2)
     seed: int = 0
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
-
-    def __post_init__(self) -> None:
-        if self.rule not in RULES:
-            raise CellmorphError(f"rule is one of {', '.join(RULES)}, not '{self.rule}'")
-        if self.weight_folds < 2:
-            raise CellmorphError(f"weight_folds must be at least 2, not {self.weight_folds}")
+    roles: BlockRoles = field(default_factory=BlockRoles)
 
     def fit(self, examples: Examples) -> "EnsembleClassifier":
         plain = self._fit_members(examples)
@@ -52,26 +46,34 @@ class Ensemble:
     def _fit_members(self, examples: Examples) -> "EnsembleClassifier":
         rows = slice(None, None, -(-len(examples) // ROWS_TO_NORMALISE))
 
-        def fit(blocks: Blocks) -> tuple[Classifier, float, float]:
-            member = self._learner(blocks).fit(examples.with_blocks(blocks))
-            # From training cells, so that a cell's verdict does not depend on its batch.
-            scores = member.scores(take(blocks, rows))
+        def fit(names: list[str]) -> tuple[Part, float, float]:
+            member = Part.fit(self._learner(names, examples.blocks), examples, names)
+            # From training cells, so that a cell's answer does not depend on its batch.
+            scores = member.scores(take(examples.blocks, rows))
             return member, float(scores.mean()), float(scores.std()) or 1.0
 
-        parts = families(examples.blocks)
+        parts = self._members(examples.blocks)
         run = map if len(examples) > MOST_ROWS_SIDE_BY_SIDE else parallel_map
         members, means, deviations = zip(*run(fit, parts.values()), strict=True)
-        weights = np.array([_stated_weight(name) for name in parts])
+        weights = np.array([self.roles.weights.get(name, 1.0) for name in parts])
         return EnsembleClassifier(
             tuple(parts), members, np.array(means), np.array(deviations), weights / weights.sum()
         )
 
-    def _learner(self, blocks: Blocks) -> Learner:
-        plain = replace(self, rule="sum")
-        if len(blocks) > 1:
+    def _members(self, blocks: Blocks) -> dict[str, list[str]]:
+        """The blocks of each member, under its family's name or its only block's."""
+        families = self.roles.families
+        family_of = {name: family for family in families for name in families[family]}
+        members: dict[str, list[str]] = {}
+        for name in blocks:
+            members.setdefault(family_of.get(name, name), []).append(name)
+        return members
+
+    def _learner(self, names: list[str], blocks: Blocks) -> Learner:
+        plain = replace(self, rule="sum", roles=BlockRoles())
+        if len(names) > 1:
             return plain
-        (block,) = blocks.values()
-        return BagOfFeatures(plain, self.vocabulary) if is_local(block) else self.base
+        return BagOfFeatures(plain, self.vocabulary) if is_local(blocks[names[0]]) else self.base
 
     def _trial(self, training: Examples, test: Examples) -> "Trial | None":
         fitted = self._fit_members(training)
@@ -80,20 +82,6 @@ class Ensemble:
             return None
         truth = np.searchsorted(fitted.classes, known.labels)
         return fitted.member_scores(known.blocks), truth, known.weights
-
-
-def families(blocks: Blocks) -> dict[str, Blocks]:
-    """The blocks of each member, under what follows the first `/` of their names."""
-    found: dict[str, dict[str, Array]] = {}
-    for name, block in blocks.items():
-        family, _, rest = name.partition("/")
-        found.setdefault(family, {})[rest] = block
-    return dict(found)
-
-
-def _stated_weight(family: str) -> float:
-    stated = re.search(r"\*([1-9]\d*)$", family)
-    return float(stated[1]) if stated else 1.0
 
 
 # Held-out cells: their scores (cells × classes × members), right columns and weights.
@@ -112,7 +100,7 @@ def fit_weights(trials: list[Trial], plain: Floats) -> Floats:
         value, gradient = PRIOR * uneven @ uneven, 2 * PRIOR * uneven
         for scores, truth, counts in trials:
             cells = np.arange(len(truth))
-            chances = softmax(scores @ weights, 1.0)
+            chances = softmax(scores @ weights)
             value -= counts @ np.log(chances[cells, truth] + 1e-300)
             chances[cells, truth] -= 1
             gradient += np.einsum("c,ck,ckm->m", counts, chances, scores)
@@ -125,7 +113,7 @@ def fit_weights(trials: list[Trial], plain: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class EnsembleClassifier:
     names: tuple[str, ...]
-    members: tuple[Classifier, ...]
+    members: tuple[Part, ...]
     means: Floats
     deviations: Floats
     weights: Floats
@@ -140,9 +128,7 @@ class EnsembleClassifier:
 
     def member_scores(self, blocks: Blocks) -> Floats:
         """Rows × classes × members, at mean 0 and deviation 1 for the training cells."""
-        parts = families(blocks)
-        pairs = zip(self.names, self.members, strict=True)
-        scores = np.stack([member.scores(parts[name]) for name, member in pairs], axis=2)
+        scores = np.stack([member.scores(blocks) for member in self.members], axis=2)
         return (scores - self.means) / self.deviations
 
     def scores(self, blocks: Blocks) -> Floats:

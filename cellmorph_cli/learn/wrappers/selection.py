@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, is_local, matrix
 from cellmorph_cli.learn.parallel import slices
+from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.validation.folds import even_draw
 
 METHODS = ("both", "information", "elimination")
@@ -70,33 +70,28 @@ def eliminate(x: Floats, labels: Integers, weights: Floats, count: int) -> Integ
 
 
 @dataclass(frozen=True)
-class Selected:
+class Selected(Configurable):
     """Gives `inner` `select` features, in their own blocks. Sets of local vectors pass whole."""
 
     inner: Learner
-    select: int
-    selection: str = "both"
-    shortlist: int = 512  # or twice `select`, if that is more
-
-    def __post_init__(self) -> None:
-        if self.selection not in METHODS:
-            raise CellmorphError(f"selection is one of {', '.join(METHODS)}")
-        if self.select < 1 or not 1 <= self.shortlist <= LONGEST_SHORTLIST:
-            raise CellmorphError(f"select is at least 1; shortlist is 1 to {LONGEST_SHORTLIST}")
+    select: int = setting(int, 1, least=1)
+    selection: str = setting(str, "both", among=METHODS)
+    # Or twice `select`, if that is more.
+    shortlist: int = setting(int, 512, least=1, most=LONGEST_SHORTLIST)
 
     def fit(self, examples: Examples) -> "SelectedClassifier":
-        sample = (
+        ranked = (
             examples.take(even_draw(examples)[:MOST_ROWS])
             if len(examples) > MOST_ROWS
             else examples
         )
-        chosen, columns = self._choose(matrix(sample.blocks), sample.labels, sample.weights), {}
+        chosen, columns = self._choose(matrix(ranked.blocks), ranked.labels, ranked.weights), {}
         for name, block in examples.blocks.items():
             if not is_local(block):
                 if len(own := chosen[(chosen >= 0) & (chosen < block.shape[1])]):
                     columns[name] = own
                 chosen = chosen - block.shape[1]
-        inner = self.inner.fit(examples.with_blocks(_narrowed(examples.blocks, columns)))
+        inner = self.inner.fit(examples.with_blocks(narrowed(examples.blocks, columns)))
         return SelectedClassifier(columns, inner)
 
     def _choose(self, x: Floats, labels: Integers, weights: Floats) -> Integers:
@@ -114,7 +109,7 @@ class Selected:
         return columns
 
 
-def _narrowed(blocks: Blocks, columns: Mapping[str, Integers]) -> Blocks:
+def narrowed(blocks: Blocks, columns: Mapping[str, Integers]) -> Blocks:
     return {
         name: block if is_local(block) else block[:, columns[name]]
         for name, block in blocks.items()
@@ -132,4 +127,4 @@ class SelectedClassifier:
         return self.inner.classes
 
     def scores(self, blocks: Blocks) -> Floats:
-        return self.inner.scores(_narrowed(blocks, self.columns))
+        return self.inner.scores(narrowed(blocks, self.columns))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
-from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner
+from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.validation.cross_validation import held_out_scores
 from cellmorph_cli.learn.validation.folds import make_folds
 
@@ -17,22 +17,16 @@ NEAR_BEST = 0.99
 
 
 @dataclass(frozen=True)
-class Thresholded:
+class Thresholded(Configurable):
     inner: Learner
-    sought: int | None = None  # the class's number; None: the rarest
-    sought_weight: float = 3.0
-    threshold_folds: int = 4
+    sought: int | None = setting(int, None)  # the class's number; None: the rarest
+    sought_weight: float = setting(float, 3.0, above=0, below=1e6)
+    threshold_folds: int = setting(int, 4, least=2)
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        if not 0 < self.sought_weight < 1e6:
-            raise CellmorphError("sought_weight must be above 0 and below 1e6")
-        if self.threshold_folds < 2:
-            raise CellmorphError("threshold_folds must be at least 2")
-
     def fit(self, examples: Examples) -> Classifier:
-        classes, counts = np.unique(examples.labels, return_counts=True)
-        label = classes[counts.argmin()] if self.sought is None else self.sought
+        classes = np.unique(examples.labels)
+        label = rarest(examples.labels) if self.sought is None else self.sought
         if label not in classes:
             log.warning("no training cell has the sought class %d, so no threshold is set", label)
         if label not in classes or len(classes) == 1:
@@ -45,6 +39,11 @@ class Thresholded:
         margins = scores[:, column] - np.delete(scores, column, axis=1).max(axis=1)
         threshold = best_threshold(margins, sought[rows])
         return ThresholdedClassifier(self.inner.fit(examples), column, threshold)
+
+
+def rarest(labels: Integers) -> int:
+    classes, counts = np.unique(labels, return_counts=True)
+    return int(classes[counts.argmin()])
 
 
 def best_threshold(margins: Floats, sought: Flags) -> float:

@@ -1,8 +1,9 @@
-"""The recipes for HEp-2 cells. The ensemble learner says how block names shape its sum."""
+"""The presets for HEp-2 cells."""
 
-from itertools import product
-from typing import Any
+from itertools import chain, product
 
+from cellmorph_cli.learn.specification import BlockRoles
+from cellmorph_cli.recipes.preset import Preset
 from cellmorph_cli.recipes.recipe import Recipe, Step
 
 RINGS = ["centre", "rim"]
@@ -34,27 +35,30 @@ EPP = tuple(
 )
 
 # Region perturbation: 2 × the whole image + the edge regions + the wavelet regions.
-ERP = (
-    Step("riclbp", block="whole*2"),
-    *(
+WHOLE = Step("riclbp", block="whole*2")
+REGION_FAMILIES = {
+    family: [
         Step("riclbp", {"zones": [side]}, block=f"{family}/{side}")
-        for family, zones in (
-            ("edges", ["edge"]),
-            ("wavelets", ["horizontal", "vertical", "diagonal"]),
-        )
         for zone in zones
         for side in (zone, f"not-{zone}")
-    ),
-)
+    ]
+    for family, zones in (("edges", ["edge"]), ("wavelets", ["horizontal", "vertical", "diagonal"]))
+}
+ERP = (WHOLE, *chain(*REGION_FAMILIES.values()))
 
 CROP, CONTRAST, POSES = Step("crop"), Step("contrast"), Step("poses")
 ENHANCED = (Step("contraharmonic"), CONTRAST, POSES)
 
-PRESETS = {
-    "hep2": Recipe(CROP, (CONTRAST, POSES), FAST),
-    "hep2-paper": Recipe(CROP, ENHANCED, PAPER),
-    "epp": Recipe(CROP, ENHANCED, EPP),
-    "erp": Recipe(CROP, ENHANCED, ERP),
-}
+SUM = {"rule": "sum"}
+EPP_ROLES = BlockRoles({"epp": [step.block for step in EPP]})
+ERP_ROLES = BlockRoles(
+    {family: [step.block for step in steps] for family, steps in REGION_FAMILIES.items()},
+    {WHOLE.block: 2.0},
+)
 
-TRAINING: dict[str, dict[str, Any]] = {name: {"rule": "sum"} for name in PRESETS}
+PRESETS = (
+    Preset("hep2", Recipe(CROP, (CONTRAST, POSES), FAST), settings=SUM),
+    Preset("hep2-paper", Recipe(CROP, ENHANCED, PAPER), settings=SUM),
+    Preset("epp", Recipe(CROP, ENHANCED, EPP), settings=SUM, roles=EPP_ROLES),
+    Preset("erp", Recipe(CROP, ENHANCED, ERP), settings=SUM, roles=ERP_ROLES),
+)

@@ -1,8 +1,7 @@
-"""The recipe, the classes and the training defaults for mitoses in H&E tissue."""
-
-from typing import Any
+"""The preset for mitoses in H&E tissue."""
 
 from cellmorph_cli.cells.classes import class_named
+from cellmorph_cli.recipes.preset import Preset
 from cellmorph_cli.recipes.recipe import Recipe, Step
 
 MITOSIS, BACKGROUND = class_named("mitosis"), class_named("background")
@@ -13,4 +12,10 @@ RECIPE = Recipe(
     descriptors=(Step("blob_shape"), Step("blob_intensity"), Step("blob_texture")),
 )
 
-TRAINING: dict[str, Any] = {"scaling": "standard", "cost": 3.0}
+PRESET = Preset(
+    "mitosis",
+    RECIPE,
+    settings={"scaling": "standard", "cost": 3.0},
+    detector="segmentation.blobs:find_boxes",
+    sought=MITOSIS,
+)

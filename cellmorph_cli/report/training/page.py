@@ -9,13 +9,13 @@ from lxml import html
 from lxml.builder import ElementMaker
 
 from cellmorph_cli.arrays import Flags, Floats
-from cellmorph_cli.cells.classes import GROUP_OF, TABLE
+from cellmorph_cli.cells.classes import TABLE
 from cellmorph_cli.cells.formats.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction
 from cellmorph_cli.jobs.training.assessment import Assessment
-from cellmorph_cli.recipes.recipe import Recipe
+from cellmorph_cli.recipes.preset import Preset
 from cellmorph_cli.report.counting.differential import binomial_limits
 from cellmorph_cli.report.page import write_page
 from cellmorph_cli.report.pictures import outlined_picture, plain_picture
@@ -50,7 +50,7 @@ def calibration_error(bins: Sequence[Bin]) -> float:
 
 def write_training_page(
     path: str, data: str, figures: Mapping[str, Any], predicted: Sequence[Prediction],
-    recipe: Recipe | None,
+    preset: Preset,
 ) -> None:  # fmt: skip
     """`figures` are those of `train --json`, and `predicted` the rows of `train --predictions`."""
     if not predicted:
@@ -58,10 +58,10 @@ def write_training_page(
             f"{data}: no cell is new to the model, so there is nothing to report; "
             "cross-validate with -f N in place of -l"
         )
-    if recipe:
+    if preset.blood_labels:
         figures = _in_table_order(figures)
     names = {entry["class"]: legible(entry["name"]) for entry in figures["per_class"]}
-    assessment = Assessment(predicted, names, GROUP_OF if recipe else {})
+    assessment = Assessment(predicted, names, preset.group_of)
     right = assessment.labels == assessment.guesses
     confidences = np.array([prediction.confidence for prediction in predicted])
     bins = calibration_bins(confidences, right)
@@ -86,7 +86,7 @@ def write_training_page(
         "classes": _class_rows(figures, names),
         "calibration": _calibration_marks(bins),
         "share": [E.span(f"{len(shown)} of {len(wrong)}" if wrong else "none")],
-        "mistakes": _mistakes(shown, names, recipe),
+        "mistakes": _mistakes(shown, names, preset),
     }
     markup = {
         name: "".join(html.tostring(element, encoding="unicode") for element in elements)
@@ -151,15 +151,16 @@ def _calibration_marks(bins: Sequence[Bin]) -> Iterator[Element]:
 
 
 def _mistakes(
-    wrong: Sequence[Prediction], names: Mapping[int, str], recipe: Recipe | None
+    wrong: Sequence[Prediction], names: Mapping[int, str], preset: Preset
 ) -> Iterator[Element]:
-    draw = outlined_picture if recipe and recipe.region.name == "leukocyte" else plain_picture
+    draw = outlined_picture if preset.outlined else plain_picture
     cells = [prediction.cell for prediction in wrong]
-    pictures = on_images(draw, cells) if recipe else [None] * len(cells)
+    pictures = on_images(draw, cells) if preset.reads_images else [None] * len(cells)
     if lost := [picture for picture in pictures if isinstance(picture, CellmorphError)]:
         log.warning("%d of the mistakes are shown without a picture (%s)", len(lost), lost[0])
-    for (cell, _, _, guess, confidence), picture in zip(wrong, pictures, strict=True):
-        where = legible(str(cell) if recipe else f"line {cell.id}")
+    for prediction, picture in zip(wrong, pictures, strict=True):
+        cell, guess, confidence = prediction.cell, prediction.guess, prediction.confidence
+        where = legible(str(cell) if preset.reads_images else f"line {cell.id}")
         if picture is None or isinstance(picture, CellmorphError):
             view = E.div("no picture", {"class": "picture missing"})
         else:

@@ -19,8 +19,8 @@ def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
         yield f"Selected on all cells: {', '.join(selected[:MOST_NAMED])}{more}"
     if repeats := figures.get("repeats"):
         yield f"{repeats['count']} repeats"
-        yield f"Error: {_spread(repeats['error'])}"
-        yield f"Balanced accuracy: {_spread(repeats['balanced_accuracy'])}"
+        yield f"Error: {_estimate(repeats['error'])}"
+        yield f"Balanced accuracy: {_estimate(repeats['balanced_accuracy'])}"
         yield "\nThe first repeat"
     if seen:
         yield f"{seen['cells']} cells known from training: error {_percent(seen['error'])}"
@@ -31,7 +31,7 @@ def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
         total, most, least = map(_percent, (figures["error"], max(errors), min(errors)))
         yield f"Error: total {total}, max {most}, min {least}"
         if left_out := figures.get("leave_one_out"):
-            yield f"Leave-one-out error: {_spread(left_out)}"
+            yield f"Leave-one-out error: {_estimate(left_out)}"
     else:
         yield f"{figures['cells']} cells new to the model: error {_percent(figures['error'])}"
     shown = figures if figures["error"] is not None else seen
@@ -46,10 +46,10 @@ def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
         yield aligned(rows, left=[1])
 
 
-def _spread(spread: Mapping[str, Any]) -> str:
-    shares = spread["mean"], spread["deviation"], *spread["interval"]
+def _estimate(estimate: Mapping[str, Any]) -> str:
+    shares = estimate["mean"], estimate["deviation"], *estimate["interval"]
     text = "mean {}, standard deviation {}, 90% interval {} to {}".format(*map(_percent, shares))
-    if values := spread.get("values"):
+    if values := estimate.get("values"):
         text += f", min {_percent(min(values))}, max {_percent(max(values))}"
     return text
 

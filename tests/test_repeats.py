@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from test_svm import TRAINING, X
 
 from cellmorph_cli.learn.validation.folds import leave_one_out, make_folds, repeated_folds
-from cellmorph_cli.learn.validation.intervals import Spread
+from cellmorph_cli.learn.validation.intervals import Estimate
 from cellmorph_cli.storage.libsvm_text import format_lines
 
 ROWS = np.arange(len(TRAINING))
@@ -40,22 +40,22 @@ def test_a_whole_patient_is_left_out_where_there_are_enough(patients, folds, by)
 
 
 def test_patients_who_fail_as_one_count_as_one():
-    alone = Spread.of_left_out(np.arange(10) < 2, np.arange(10))
-    together = Spread.of_left_out(np.arange(100) < 20, np.arange(100) // 10)
+    alone = Estimate.of_left_out(np.arange(10) < 2, np.arange(10))
+    together = Estimate.of_left_out(np.arange(100) < 20, np.arange(100) // 10)
     assert together.interval == pytest.approx(alone.interval)
-    assert Spread.of_left_out(np.zeros(10, bool), np.arange(10)).interval[1] > 0.2
+    assert Estimate.of_left_out(np.zeros(10, bool), np.arange(10)).interval[1] > 0.2
 
 
 def test_repeats_give_their_mean_spread_and_interval(train):
     figures = json.loads(train("--repeats", 9, "--json"))
-    spread = figures.pop("repeats")["error"]
-    errors = spread["values"]
+    estimate = figures.pop("repeats")["error"]
+    errors = estimate["values"]
     assert figures == json.loads(train("-f", 2, "--json"))
     assert (len(errors), errors[0]) == (9, figures["error"])
-    assert spread["mean"] == pytest.approx(np.mean(errors))
-    assert spread["deviation"] == pytest.approx(np.std(errors, ddof=1))
-    assert min(errors) <= spread["interval"][0] < spread["mean"] < spread["interval"][1]
-    assert f"mean {spread['mean']:.2%}" in train("--repeats", 9)
+    assert estimate["mean"] == pytest.approx(np.mean(errors))
+    assert estimate["deviation"] == pytest.approx(np.std(errors, ddof=1))
+    assert min(errors) <= estimate["interval"][0] < estimate["mean"] < estimate["interval"][1]
+    assert f"mean {estimate['mean']:.2%}" in train("--repeats", 9)
 
 
 def test_repeats_split_patients_of_unequal_size_anew_and_whole():

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -39,6 +39,10 @@ class Prediction:
     def __iter__(self) -> Iterator[Any]:
         """It unpacks as the fields that a row of `predict` shows."""
         return iter((self.cell, self.verdict, self.name, self.guess, self.confidence))
+
+    def _replace(self, **changes: Any) -> "Prediction":
+        """As a `Cell` is changed."""
+        return replace(self, **changes)
 
 
 def predictions(

@@ -52,13 +52,21 @@ def test_the_readme_from_top_to_bottom(output, cell, tmp_path):
 def test_an_upgrade_over_a_used_release(output, cell, tmp_path):
     if subprocess.run(["git", "cat-file", "-e", RELEASED], cwd=ROOT).returncode:
         pytest.skip("this checkout lacks the released commit")
-    output("git", "clone", "-q", ROOT, tmp_path / "released")
-    output("git", "-C", tmp_path / "released", "checkout", "-q", RELEASED)
-    output("pip", "install", "-q", tmp_path / "released")
+    clone = tmp_path / "clone"
+    output("git", "clone", "-q", ROOT, clone)
+    output("git", "-C", clone, "checkout", "-q", RELEASED)
+    output("pip", "install", "-q", clone)
     output("predict", cell)
+    version = output("predict", "--version")
+
     output("pip", "install", "-q", f"git+{ROOT.as_uri()}")
-    assert output("python", "-I", "-c", "import cellmorph_cli.kernel_cache") == ""
+    assert output("predict", "--version") != version
     answer = output("predict", cell)
+
+    output("git", "-C", clone, "checkout", "-q", "-")  # as after a pull, with the old build/
+    output("pip", "install", "-q", clone)
+    assert output("predict", cell) == answer
+
     output("make", ".venv/installed")  # as `make demo` and `make test` do
     assert list(tmp_path.glob("checkout/.venv/**/site-packages/cellmorph_cli/**/*.nbi"))
     assert output("predict", cell) == answer

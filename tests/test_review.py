@@ -1,105 +1,18 @@
-"""The review page, in headless Chromium."""
+"""The review page, in a browser: the usual path."""
 
 import os
 import random
 import shutil
 from collections import Counter
 
-import pytest
-from exports import counted, put_image, write_slide, write_unlabelled
+from exports import counted, put_image, write_slide
 
 from cellmorph_cli.cells.classes import TABLE, parse_class
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.report.counting.differential import differential, make_scheme, tenths
 from cellmorph_cli.report.counting.thresholds import Thresholds
 
-playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-
-NO_STORAGE = """Object.defineProperty(window, "localStorage", {
-    get() { throw new DOMException("denied", "SecurityError"); }})"""
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=CHROMIUM)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    """With storage of its own."""
-    context = chromium.new_context(viewport={"width": 1280, "height": 900}, offline=True)
-    yield context
-    context.close()
-
-
-class Review:
-    """A page as its reviewer sees it."""
-
-    def __init__(self, page):
-        self.page = page
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def gallery(self, number):
-        return self.page.locator(f".gallery[data-target='{number}']")
-
-    def tiles(self, number):
-        return self.gallery(number).locator(".tile")
-
-    def sizes(self):
-        pairs = self.page.locator(".gallery").evaluate_all(
-            "all => all.map(g => [+g.dataset.target, g.querySelectorAll('.tile').length])"
-        )
-        return dict(pairs)
-
-    def reviewed(self):
-        return int(self.page.text_content("#progress").split()[0])
-
-    def differential(self):
-        rows = self.page.locator(".line").evaluate_all(
-            "all => all.map(row => [...row.cells].map(c => c.textContent).filter(Boolean))"
-        )
-        return rows, self.page.locator("#review li").all_text_contents()
-
-    def save(self, path, button="#save"):
-        with self.page.expect_download() as download:
-            self.page.click(button)
-        download.value.save_as(path)
-        return Databases([path]).cells()
-
-
-@pytest.fixture
-def review(browser, run, tmp_path):
-    """Makes and opens a page. It must raise no error and ask for nothing but itself."""
-    faults = []
-
-    def review(*arguments, name="review.html", code=0, script=None):
-        if arguments:
-            run("report", *arguments, "-o", name, "-j", 1, code=code)
-        page, url = browser.new_page(), (tmp_path / name).as_uri()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
-        if script:
-            page.add_init_script(script)
-        page.goto(url)
-        return Review(page)
-
-    yield review
-    assert faults == []
-
-
-@pytest.fixture
-def predicted(synthetic, synthetic_model, tmp_path):
-    """The arguments for four unlabelled cells of each of classes 1 to 5."""
-    return write_unlabelled(tmp_path / "slide.xml", synthetic), "-l", synthetic_model
+pytest_plugins = ["browsing"]
 
 
 def as_printed(run, *arguments):
@@ -180,7 +93,7 @@ def test_keyboard_undo_and_reload(review, predicted):
 
 
 def test_mouse_and_what_is_saved(review, run, predicted, tmp_path):
-    r = review(*predicted, "--class", "Hairy cell")
+    r = review(*predicted, "--class", "Sézary cell")
     r.tiles(1).first.locator(".tick").click()
     r.tiles(2).first.click()
     r.tiles(2).last.click(modifiers=["Control"])
@@ -188,14 +101,14 @@ def test_mouse_and_what_is_saved(review, run, predicted, tmp_path):
     r.tiles(3).first.drag_to(r.tiles(3).last)  # decides nothing
     r.tiles(3).first.drag_to(r.tiles(4).last)
     r.tiles(5).first.click(button="right")
-    r.page.locator("#menu").get_by_text("Hairy cell").click()
+    r.page.locator("#menu").get_by_text("Sézary cell").click()
     r.tiles(1).last.dblclick()
     r.page.locator("#enlarged").get_by_text("Band neutrophil").click()
     r.page.locator("#enlarged").get_by_text("Close").click()
     r.page.click("#undo")
     cells = r.save(tmp_path / "Downloads/review (1).xml")
     assert Counter(cell.name for cell in cells) == {
-        None: 15, "segmented neutrophil": 1, "smudge cell": 2, "lymphocyte": 1, "Hairy cell": 1,
+        None: 15, "segmented neutrophil": 1, "smudge cell": 2, "lymphocyte": 1, "Sézary cell": 1,
     }  # fmt: skip
     smudged = [os.path.basename(cell.image)[:2] for cell in cells if cell.label == 24]
     assert smudged == ["EO", "EO"]
@@ -252,36 +165,10 @@ def test_odd_names_and_a_review_saved_into_its_export(review, run, synthetic, tm
     ]  # fmt: skip
 
 
-def test_pages_share_storage_but_not_work(review, synthetic, tmp_path):
-    first = review(write_slide(tmp_path / "a.xml", synthetic, {1: 2}), "--labels")
-    twin = review()
-    first.press("ArrowRight", "e")
-    twin.page.wait_for_function(
-        "dispatchEvent(new Event('focus')) && decisions.revision", polling=50
-    )
-    assert twin.tiles(2).count() == 1
-    assert review("a.xml", "--labels", name="second opinion.html").reviewed() == 0
-    other = review(write_slide(tmp_path / "a.xml", synthetic, {1: 1, 4: 1}), "--labels")
-    assert other.reviewed() == 0  # though it has the same file name
-    other.page.evaluate(
-        """localStorage.setItem(`cellmorph review ${data.key}`,
-            '{"revision": 1, "done": [{"cells": [7], "to": 2}], "undone": []}')"""
-    )
-    other.page.reload()
-    assert other.sizes() == {1: 1, 4: 1}
-
-
-def test_without_storage_the_page_warns_and_survives_a_reload(review, synthetic, tmp_path):
-    r = review(write_slide(tmp_path / "a.xml", synthetic, {1: 2}), "--labels", script=NO_STORAGE)
-    assert r.page.is_visible("#no-storage")
-    r.press("ArrowRight", "e")
-    r.page.reload()
-    assert r.sizes() == {1: 1, 2: 1}
-
-
 def test_a_large_page_draws_only_what_is_near_the_view(review, synthetic, tmp_path):
     r = review(write_slide(tmp_path / "a.xml", synthetic, {1: 500, 5: 1}), "--labels")
-    playwright.expect(r.tiles(1).first.locator("img")).to_be_visible()
+    r.tiles(1).first.locator("img").wait_for()
     assert r.page.locator(".tile img").count() < 200
     r.page.click(".line[data-target='5']")
-    playwright.expect(r.tiles(5).locator("img")).to_be_in_viewport()
+    r.tiles(5).locator("img").wait_for()
+    assert r.sees(".gallery[data-target='5'] img")

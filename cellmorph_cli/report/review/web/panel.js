@@ -13,20 +13,32 @@ function slideDifferential(slide, decisions) {
   return differential(counts, byModel ? data.scheme : { ...data.scheme, nameable: null, caveats: [] });
 }
 
+const isReviewed = (slide) => slide.reviewed > 0 && slide.reviewed === slide.cells.length;
+
+// What marked a slide is still worth knowing once it has been reviewed.
+function standing(slide) {
+  const marked = slide.result.review.length > 0;
+  if (isReviewed(slide)) return marked ? "Reviewed, with findings" : "Reviewed";
+  return marked ? "Needs review" : "Not marked for review";
+}
+
 class Panel {
   #slide;
   #before = new Map();
 
   show(slide, decisions) {
     const { white, figures, marked, review } = slide.result;
-    if (slide !== this.#slide) this.#before.clear();
+    if (slide !== this.#slide) {
+      this.#before.clear();
+      byId("panel").scrollTop = 0;
+    }
     this.#slide = slide;
-    byId("slide-name").textContent = slide.shortName;
+    byId("slide-name").textContent = slide.title;
     byId("slide-name").title = slide.name;
     byId("slide-about").textContent = about(slide, decisions);
-    byId("review").className = review.length ? "marked" : "";
+    byId("review").className = review.length ? "marked" : isReviewed(slide) ? "done" : "";
     byId("review").replaceChildren(
-      element("strong", {}, review.length ? "Needs review" : "Not marked for review"),
+      element("strong", {}, standing(slide)),
       element("ul", {}, ...review.map((reason) => element("li", {}, reason))),
     );
     const rows = (isWhite) =>
@@ -44,7 +56,7 @@ class Panel {
   }
 
   #row({ line, cells, per100, limits }, marked) {
-    const row = element("tr", { className: "line" }, element("th", { title: line.name }, line.name));
+    const row = element("tr", { className: "line" }, element("th", {}, line.name));
     if (line.number >= 0) row.dataset.target = line.number;
     row.dataset.shows = [line.number, ...line.members].join(" ");
     row.classList.toggle("indented", line.indented);
@@ -76,11 +88,10 @@ function tableRow(className, name, ...values) {
 function about(slide, decisions) {
   const count = (test) => slide.cells.filter(test).length;
   const sources = [
-    [count((cell) => decisions.has(cell)), "reviewed here"],
+    [count((cell) => decisions.has(cell)), "reviewed"],
     [count((cell) => cell.label !== null && !decisions.has(cell)), "as labelled in the database"],
     [count((cell) => restsOnModel(cell, decisions)), `classed by ${data.source}`],
   ];
   const parts = sources.filter(([cells]) => cells).map((source) => source.join(" "));
-  const patient = slide.patient ? [`Patient ${slide.patient}`] : [];
-  return [...patient, plural(slide.cells.length, "cell"), ...parts].join(" · ");
+  return [plural(slide.cells.length, "cell"), ...parts].join(" · ");
 }

@@ -1,0 +1,72 @@
+// How one cell is shown: its picture, its caption and its description.
+
+const DOUBTFUL = 0.8; // a confidence below this is tinted
+const NOTICEABLE = 0.98; // a picture that is shrunk to less than this says so
+
+// The more firmly the model disputes a label, the earlier its cell comes.
+const certainty = (cell) => (cell.disputed ? -cell.confidence : (cell.confidence ?? 1));
+const percent = (share) => `${Math.floor(100 * share + 1e-9)}%`; // 99.6% is not certainty
+
+// Whether the model's guess is another class than the one that the cell starts in.
+const hasOtherGuess = (cell) => "guess" in cell && (cell.disputed || cell.start === UNIDENTIFIED);
+
+// By the shortest thing that tells a slide's cells apart. Unsigned cells share their slide's number.
+function nameCells(some) {
+  const stem = (cell) => cell.file.replace(/\.[^.]*$/, "");
+  const ways = [(cell) => cell.id ?? "", (cell) => stem(cell).split("_").at(-1), (_, at) => `#${at + 1}`];
+  const way = ways.find((each) => allDiffer(some.map(each)));
+  some.forEach((cell, at) => (cell.name = way(cell, at)));
+}
+
+function emptyTile(cell) {
+  const caption = element("div", { className: "caption" }, element("span"), element("span"));
+  const properties = { draggable: true, role: "option", tabIndex: -1, ariaSelected: false };
+  const tile = element("div", properties, element("div", { className: "frame" }), caption);
+  tile.dataset.index = cell.index;
+  return tile;
+}
+
+function showStatus(cell, status) {
+  const doubtful = status === "unreviewed" && (certainty(cell) < DOUBTFUL || cell.start === UNIDENTIFIED);
+  const className = `tile ${status}${doubtful ? " doubtful" : ""}`;
+  if (cell.tile.className === className) return;
+  cell.tile.className = className;
+  caption(cell, status).forEach((text, at) => (cell.tile.lastChild.children[at].textContent = text));
+}
+
+function caption(cell, status) {
+  if (status === "confirmed") return ["confirmed", ""];
+  // A saved review may have moved it from the class of another model than this page's.
+  if (status === "moved") return [cell.saved && cell.label === null ? "moved" : `was ${nameOf(cell.start)}`, ""];
+  const plain = cell.label === null ? cell.name : "labelled";
+  return [hasOtherGuess(cell) ? `? ${nameOf(cell.guess)}` : plain, "guess" in cell ? percent(cell.confidence) : ""];
+}
+
+// Every tile is at one scale, but for cells too large for it, which are marked.
+function fillTile(cell) {
+  const view = [...byId("enlarged").querySelectorAll(".picture, .outline")].map((node) => node.cloneNode(true));
+  drawPicture(...view, cell);
+  const fit = data.side / (cell.picture?.microns ?? data.side);
+  if (fit > 1) for (const node of view) node.style.scale = 1 / fit;
+  if (fit < NOTICEABLE) view.push(element("span", { className: "shrunk" }, `shrunk to ${percent(fit)}`));
+  cell.tile.title = describe(cell).join("\n");
+  cell.tile.firstChild.append(...view, element("span", { className: "tick", title: "Confirm", ariaHidden: true }, "✓"));
+}
+
+function drawPicture(image, outline, cell) {
+  const { url = "data:,", cell: edge = "", nucleus = "" } = cell.picture ?? {};
+  Object.assign(image, { src: url, alt: cell.picture ? "" : "no picture", draggable: false });
+  outline.setAttribute("viewBox", `0 0 ${data.grid} ${data.grid}`);
+  outline.querySelector(".cell").setAttribute("d", edge);
+  outline.querySelector(".nucleus").setAttribute("d", nucleus);
+}
+
+function describe(cell) {
+  const lines = [cell.id === null || cell.file.includes(cell.id) ? cell.file : `${cell.file}, cell ${cell.id}`];
+  if (cell.label !== null) lines.push(`Database: ${nameOf(cell.label)}`);
+  if ("guess" in cell) {
+    const guess = `${nameOf(cell.guess)}, ${percent(cell.confidence)}`;
+    lines.push(cell.trusted ? `Model: ${guess}` : `Model: unidentified (nearest: ${guess})`);
+  }
+  return lines;
+}

@@ -61,6 +61,7 @@ def test_shapes(read, kind, points, inside, outside):
         ({"imageWidth": 128}, "drawn on 128 × 48"),
         ({"imageWidth": "128"}, "drawn on 128 × 48"),
         ({"encoding": "cp1252", "shapes": [TRIANGLE | {"label": "é"}]}, "not in UTF-8"),
+        ({"shapes": [{"label": "", "points": [[1, 2]], "shape_type": "box"}]}, "type 'box'"),
         ({"shapes": None}, "no list of shapes"),
         ({"shapes": [{"label": "Mitosis"}]}, "shape 1 has no points"),
         ({"shapes": [TRIANGLE | {"points": [[1, float("nan")]]}]}, "shape 1 .* finite"),

@@ -53,6 +53,7 @@ def test_an_empty_class_folder_makes_no_classes_of_its_neighbours():
         ("t/fold_0/all", "all", "t/fold_0"),
         ("t/Training Set/JPEGImages", None, "t/Training Set/JPEGImages"),
         ("t/val2017", None, "t/val2017"),
+        ("t/MO/day1", "monocyte", "t/MO/day1"),
         ("t/PMO", "promonocyte", "t"),
     ],
 )

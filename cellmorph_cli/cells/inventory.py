@@ -55,35 +55,35 @@ def inventory(
     cells = chosen(merge_copies(mentions))
     if doubtful := {cell.image: cell for cell in cells if cell.image not in images}:
         images |= decode(list(doubtful.values()))
-    sizes, faults = _measured(cells, images)
+    good, faults = _checked(cells, images)
     if len(mentions) < len(listed):
         read = {cell.image for cell in mentions}
         faults |= {cell: MISSING for cell in chosen(listed) if cell.image not in read}
-    if not sizes:
+    if not good:
         raise NoCellsError("no cells" if wanted is None else f"no cells of class {wanted}")
     totals = Counter(faults.values()) + Counter({FAULTY_ENTRY: len(entries.messages)})
-    return _totals(sizes, mentions) | {
+    return _totals(good, images, mentions) | {
         "faults": {kind: totals[kind] for kind in FAULTS if totals[kind]},
-        "by_patient": _by_patient(sizes, faults),
+        "by_patient": _by_patient(good, faults),
     }
 
 
-def _measured(
+def _checked(
     cells: Sequence[Cell], images: Mapping[str, Size]
-) -> tuple[dict[Cell, Size], dict[Cell, str]]:
-    """The size of each good cell, and the fault of each other."""
-    sizes, faults = {}, {}
+) -> tuple[list[Cell], dict[Cell, str]]:
+    """The good cells, and the fault of each other."""
+    good, faults = [], {}
     for cell in cells:
         if (size := images.get(cell.image)) is None:
             faults[cell] = UNUSABLE
             continue
         try:
             check_cell(cell, size)
-            sizes[cell] = cell.box[2:] if cell.box else size
+            good.append(cell)
         except CellmorphError as error:
             report_skipped(log, error)
             faults[cell] = OVERVIEW if isinstance(error, NotACellError) else OUTSIDE
-    return sizes, faults
+    return good, faults
 
 
 def _by_patient(good: Iterable[Cell], faulty: Iterable[Cell]) -> list[dict[str, Any]]:
@@ -105,28 +105,40 @@ def _by_patient(good: Iterable[Cell], faulty: Iterable[Cell]) -> list[dict[str, 
     ]
 
 
-def _totals(sizes: Mapping[Cell, Size], mentions: Sequence[Cell]) -> dict[str, Any]:
-    copies = Counter(identity for identity, _ in {(c.identity, c.image) for c in mentions})
-    classes = []
-    for label in sorted({cell.label for cell in sizes if cell.label is not None}):
-        members = [cell for cell in sizes if cell.label == label]
-        classes.append(
-            {
-                "class": label,
-                "name": members[0].name,
-                "cells": len(members),
-                "width": _spread([sizes[cell][0] for cell in members]),
-                "height": _spread([sizes[cell][1] for cell in members]),
-                "resolution": _spread([cell.resolution for cell in members if cell.resolution]),
-            }
-        )
+def _totals(
+    good: Sequence[Cell], images: Mapping[str, Size], mentions: Sequence[Cell]
+) -> dict[str, Any]:
+    members: dict[int, list[Cell]] = {}
+    for cell in good:
+        if cell.label is not None:
+            members.setdefault(cell.label, []).append(cell)
     return {
-        "cells": len(sizes),
-        "unlabelled": sum(cell.label is None for cell in sizes),
-        "duplicates": sum(copies[cell.identity] - 1 for cell in sizes),
-        "patients": len({cell.patient for cell in sizes} - {None}),
-        "slides": len({cell.slide for cell in sizes} - {None}),
-        "classes": classes,
+        "cells": len(good),
+        "unlabelled": len(good) - sum(map(len, members.values())),
+        "duplicates": _duplicates(good, mentions),
+        "patients": len({cell.patient for cell in good} - {None}),
+        "slides": len({cell.slide for cell in good} - {None}),
+        "classes": [_class(members[label], images) for label in sorted(members)],
+    }
+
+
+def _duplicates(good: Sequence[Cell], mentions: Sequence[Cell]) -> int:
+    """The further files that hold these cells."""
+    if len(good) == len(mentions):
+        return 0
+    identities = {cell.identity for cell in good}
+    return len({(c.image, c.box) for c in mentions if c.identity in identities}) - len(good)
+
+
+def _class(members: Sequence[Cell], images: Mapping[str, Size]) -> dict[str, Any]:
+    sizes = [cell.box[2:] if cell.box else images[cell.image] for cell in members]
+    return {
+        "class": members[0].label,
+        "name": members[0].name,
+        "cells": len(members),
+        "width": _spread([width for width, _ in sizes]),
+        "height": _spread([height for _, height in sizes]),
+        "resolution": _spread([cell.resolution for cell in members if cell.resolution]),
     }
 
 

@@ -211,6 +211,8 @@ class Reader:
     def _reviewed(self, cells: list[Cell]) -> list[Cell]:
         """A review's verdict on a cell sets aside the label in the database that it was made of."""
         reviews = [cell for listing in self._listings if listing.review for cell in listing.cells]
+        if not reviews:
+            return cells
         judged = {(cell.image, cell.box) for cell in reviews if cell.label is not None}
         files = {None, *(cell.database for cell in reviews)}
         return [

@@ -115,7 +115,10 @@ class Places:
                 "%s is filed as both %s and %s; its cells are left unlabelled",
                 *(route.folder, best.name, rivals[0].name),
             )
-        return Place(None if rivals else best, route.without(found), recognised=True)
+        # `MO/day1` and `BA/day1` may be two patients', so a code pools only the images right in it.
+        pooled = words or len(route.parts) - 1 in found
+        slide = route.without(found) if pooled else route.folder
+        return Place(None if rivals else best, slide, recognised=True)
 
     def _beside_known(self, route: Route) -> Place | None:
         for at in reversed(range(route.named, len(route.parts))):

@@ -56,4 +56,4 @@ def check_legible(label: str, where: str) -> None:
 def category_name(name: object) -> str:
     """A data set's class numbers are its own, and must not be taken for the table's."""
     number = whole_number(str(name))
-    return str(name) if number is None else f"class {number}"
+    return str(name or "") if number is None else f"class {number}"

@@ -114,6 +114,8 @@ def _outline(shape: Any, where: str) -> Outline:
     check_legible(label := str(shape["label"]), where)
     try:
         return Outline(label, _corners(shape))
+    except KeyError as kind:
+        raise CellmorphError(f"{where} has the unknown shape_type {kind}; draw it again") from None
     except (TypeError, ValueError, OverflowError):
         raise CellmorphError(
             f"{where} lacks a point, or has one that is not two finite numbers; draw it again"
@@ -133,4 +135,6 @@ def _corners(shape: Any) -> tuple[Point, ...]:
         radius = math.dist((x, y), *rim) if kind == "circle" else POINT_RADIUS
         angles = (math.tau * k / CIRCLE_CORNERS for k in range(CIRCLE_CORNERS))
         return tuple((x + radius * math.cos(a), y + radius * math.sin(a)) for a in angles)
+    if len(points) < 3 and kind not in ("polygon", *OPEN_SHAPES):
+        raise KeyError(kind)
     return tuple(points) if len(points) > 2 and kind not in OPEN_SHAPES else ()

@@ -2,11 +2,15 @@
 
 import json
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
 from exports import write_slide
 from PIL import Image
 
+from cellmorph_cli.cells.classes import own_number
+from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.learn.learners import LEARNERS, parts_of
 from cellmorph_cli.learn.settings import declared
 from cellmorph_cli.learn.specification import Specification
@@ -72,6 +76,20 @@ def test_a_stated_width_is_kept_only_while_it_means_the_same(run, features):
     assert adapted("-C", 5) == (77, 5)
     assert adapted("--set", "scaling=standard")[0] > 300
     assert adapted("-k", 2) == (3, 50)
+
+
+def test_an_own_class_that_has_joined_the_table_is_not_learned_twice(run, synthetic, tmp_path):
+    for folder, prefix in ("RBC", "EO"), ("lymphocyte", "LY"):
+        (tmp_path / "tree" / folder).mkdir(parents=True)
+        for path in synthetic.glob(f"images/{prefix}_*"):
+            shutil.copy(path, tmp_path / "tree" / folder)
+    run("cellfeatures", "tree", "--preset", "thesis", "-j", 1)
+    own = own_number("RBC")
+    run("train", "--merge", f"RBC={own}", "-o", "old")
+    replace(load_model("old"), names={4: "lymphocyte", own: "RBC"}, problem=Problem()).save("old")
+    assert json.loads(run("train", "-l", "old", "--json").stdout)["trained_on"]["error"] == 0
+    run("train", "--adapt", "old", "-o", "new")
+    assert load_model("new").names == {4: "lymphocyte", own: "RBC"}
 
 
 def test_the_rarest_class_is_stored_as_the_sought_one(run, features):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
@@ -74,6 +75,15 @@ def finished_keys(database: sqlite3.Connection, copies: int, verify: bool) -> se
     return keys
 
 
+def _cells(rows: Sequence[tuple[Any, ...]]) -> list[Cell]:
+    """Column by column, which is several times quicker than naming each row's fields."""
+    columns = dict(zip(("image", "box", *CELL_COLUMNS), zip(*rows, strict=True), strict=True))
+    boxes = {box: Box(*map(int, box.split(","))) for box in set(columns["box"]) if box}
+    columns["box"] = tuple(map(boxes.get, columns["box"]))
+    fields = (columns.get(name) or repeat(Cell._field_defaults[name]) for name in Cell._fields)
+    return list(map(Cell, *fields))
+
+
 class FeatureFile:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -104,11 +114,7 @@ class FeatureFile:
             self.recipe = read_recipe(json.loads(meta["recipe"]))
             self.command = json.loads(meta["software"])["command"]  # that wrote it
             self.layout = self._stored = read_layout(json.loads(meta["layout"]))
-        boxes = {box: Box(*map(int, box.split(","))) for box in {row[1] for row in rows} if box}
-        self.cells = [
-            Cell(path, boxes.get(box), **dict(zip(CELL_COLUMNS, details, strict=True)))
-            for path, box, *details in rows
-        ]
+            self.cells = _cells(rows)
         self._sources = {block.name: block.name for block in self.layout}
 
     def __enter__(self) -> Self:

@@ -13,6 +13,7 @@ from cellmorph_cli import __version__
 from cellmorph_cli.arrays import Array, Flags
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.problems import Problem, members_known_by_group
+from cellmorph_cli.cells.stored_classes import model_numbers
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
 from cellmorph_cli.files import MODEL, ZIP, check_outputs, kind_of, written_whole
 from cellmorph_cli.learn.confidence.answers import Predictor
@@ -58,8 +59,12 @@ class Model:
         return np.array(seen, bool)
 
     def coarsened_problem(self) -> Problem:
-        """Its class mapping, with members merged where the model knows only their group."""
-        return self.problem.then_merge(members_known_by_group(self.names, self.preset.group_of))
+        """Its class mapping, with members merged where the model knows only their group.
+
+        A class of its own that has since joined the table keeps the model's number.
+        """
+        problem = self.problem.then_merge(model_numbers(self.names))
+        return problem.then_merge(members_known_by_group(self.names, self.preset.group_of))
 
     def save(self, path: str | os.PathLike[str], compressed: bool = False) -> None:
         """A file that is no model is not replaced."""

@@ -5,7 +5,7 @@ const MANY_CELLS = 500;
 class Galleries {
   #decisions;
   #sections = new Map();
-  // Among many cells a tile has a picture only near the view, so that thousands cost little.
+  // Among many cells a tile is filled only near the view, so that thousands cost little.
   #watcher = new IntersectionObserver((changes) => this.#scrolled(changes), {
     rootMargin: "800px", scrollMargin: "800px",
   });
@@ -27,12 +27,12 @@ class Galleries {
   groupOf(cell) { return this.groups.find((group) => group.includes(cell)); }
   membersOf(number) { return this.order.filter((cell) => this.#decisions.classOf(cell) === number); }
 
-  // Whether the middle of its picture can be seen, and is not under its gallery's heading.
+  // Whether the middle of its tile can be seen, and is not under its gallery's heading.
   inSight(cell) {
     if (!cell.tile.isConnected) return false;
-    const [view, heading, frame] = [byId("galleries"), cell.tile.closest(".gallery").firstChild, cell.tile.firstChild]
+    const [view, heading, tile] = [byId("galleries"), cell.tile.closest(".gallery").firstChild, cell.tile]
       .map((node) => node.getBoundingClientRect());
-    const middle = (frame.top + frame.bottom) / 2;
+    const middle = (tile.top + tile.bottom) / 2;
     return Math.max(view.top, heading.bottom) <= middle && middle <= view.bottom;
   }
 
@@ -77,7 +77,9 @@ class Galleries {
     button.disabled = !waiting;
     section.classList.toggle("done", !waiting);
     arrange(section.lastChild, members.map((cell) => this.#tile(cell)));
-    members.forEach(({ tile }, at) => (tile.tabIndex = at ? -1 : 0)); // Tab stops once in each gallery
+    // Tab stops once in each gallery.
+    for (const tile of section.querySelectorAll(".tile[tabindex='0']")) tile.tabIndex = -1;
+    members[0].tile.tabIndex = 0;
     return section;
   }
 
@@ -85,7 +87,7 @@ class Galleries {
     if (!cell.tile) {
       cell.tile = emptyTile(cell);
       if (cells.length > MANY_CELLS) this.#watcher.observe(cell.tile);
-      else fillTile(cell);
+      else this.#fill(cell);
     }
     showStatus(cell, this.#decisions.statusOf(cell));
     return cell.tile;
@@ -93,10 +95,12 @@ class Galleries {
 
   #scrolled(changes) {
     for (const { target: tile, isIntersecting } of changes) {
-      if (!isIntersecting) tile.firstChild.replaceChildren();
-      else if (!tile.firstChild.hasChildNodes()) fillTile(this.cellAt(tile));
+      if (!isIntersecting) tile.replaceChildren();
+      else if (!tile.firstChild) this.#fill(this.cellAt(tile));
     }
   }
+
+  #fill(cell) { fillTile(cell, this.#decisions.statusOf(cell)); }
 }
 
 // Like replaceChildren, but nodes that stay are not touched: they keep their layout and focus.

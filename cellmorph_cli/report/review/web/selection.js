@@ -37,7 +37,7 @@ function cellsToDecide() {
   if (enlarged.open) return [cursor];
   if (!cursor || selection.some((cell) => galleries.inSight(cell))) return selection;
   showCursor();
-  byId("last").textContent = "Nothing decided: the selection was out of view";
+  byId("last").textContent = "Nothing decided: it was out of view";
   return [];
 }
 

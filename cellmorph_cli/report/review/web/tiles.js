@@ -19,9 +19,8 @@ function nameCells(some) {
 }
 
 function emptyTile(cell) {
-  const caption = element("div", { className: "caption" }, element("span"), element("span"));
-  const properties = { draggable: true, role: "option", tabIndex: -1, ariaSelected: false };
-  const tile = element("div", properties, element("div", { className: "frame" }), caption);
+  const tile = element("div", { draggable: true, role: "option", tabIndex: -1, ariaSelected: false });
+  tile.ariaLabel = cell.file;
   tile.dataset.index = cell.index;
   return tile;
 }
@@ -31,10 +30,13 @@ function showStatus(cell, status) {
   const className = `tile ${status}${doubtful ? " doubtful" : ""}`;
   if (cell.tile.className === className) return;
   cell.tile.className = className;
-  caption(cell, status).forEach((text, at) => (cell.tile.lastChild.children[at].textContent = text));
+  cell.tile.querySelector(".caption")?.replaceWith(caption(cell, status));
 }
 
-function caption(cell, status) {
+const caption = (cell, status) =>
+  element("div", { className: "caption" }, ...captionTexts(cell, status).map((text) => element("span", {}, text)));
+
+function captionTexts(cell, status) {
   if (status === "confirmed") return ["confirmed", ""];
   // A saved review may have moved it from the class of another model than this page's.
   if (status === "moved") return [cell.saved && cell.label === null ? "moved" : `was ${nameOf(cell.start)}`, ""];
@@ -43,14 +45,15 @@ function caption(cell, status) {
 }
 
 // Every tile is at one scale, but for cells too large for it, which are marked.
-function fillTile(cell) {
+function fillTile(cell, status) {
   const view = [...byId("enlarged").querySelectorAll(".picture, .outline")].map((node) => node.cloneNode(true));
   drawPicture(...view, cell);
   const fit = data.side / (cell.picture?.microns ?? data.side);
   if (fit > 1) for (const node of view) node.style.scale = 1 / fit;
   if (fit < NOTICEABLE) view.push(element("span", { className: "shrunk" }, `shrunk to ${percent(fit)}`));
   cell.tile.title = describe(cell).join("\n");
-  cell.tile.firstChild.append(...view, element("span", { className: "tick", title: "Confirm", ariaHidden: true }, "✓"));
+  const tick = element("span", { className: "tick", title: "Confirm" }, "✓");
+  cell.tile.append(...view, tick, caption(cell, status));
 }
 
 function drawPicture(image, outline, cell) {

@@ -1,25 +1,18 @@
 """Every command under one name."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
-from cellmorph_cli import __version__
+from cellmorph_cli import __version__, commands
 from cellmorph_cli.commands.shared.command import HELP, Program
 
-COMMANDS = (
-    "cellfeatures",
-    "count",
-    "detect",
-    "extractcellid",
-    "extractcellinfo",
-    "extractcelltype",
-    "jpeg-genfeature",
-    "predict",
-    "report",
-    "segment",
-    "tolibsvm",
-    "train",
+# Each file beside this one is a command.
+COMMANDS = tuple(
+    module.name.replace("_", "-")
+    for module in iter_modules(commands.__path__)
+    if not module.ispkg and module.name != "cellmorph"
 )
 
 

@@ -137,7 +137,7 @@ def train(
     """
     import json
 
-    from cellmorph_cli.commands.train_settings import kernel_table, trainer_for
+    from cellmorph_cli.commands.shared.training_options import kernel_table, trainer_for
     from cellmorph_cli.files import MODEL, PAGE, TEXT, check_outputs, write_lines
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.report.prediction_rows import prediction_lines
@@ -207,7 +207,7 @@ def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
 
 
 def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: bool) -> Outcome:
-    from cellmorph_cli.commands.train_settings import problem_for, trainer_for
+    from cellmorph_cli.commands.shared.training_options import problem_for, trainer_for
     from cellmorph_cli.jobs.training.assessment import Assessment, fitted_figures
     from cellmorph_cli.jobs.training.validation import Validation
 

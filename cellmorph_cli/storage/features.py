@@ -11,7 +11,7 @@ from cellmorph_cli.files import SQLITE, ZIP
 from cellmorph_cli.recipes.recipe import BOXES, Recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.libsvm_text import LibsvmText
-from cellmorph_cli.storage.model import Model
+from cellmorph_cli.storage.model import Model, load_model
 
 Features = FeatureFile | LibsvmText
 
@@ -24,6 +24,11 @@ def open_features(path: str) -> Features:
         if piped or not file.seekable():
             raise CellmorphError(f"{path}: only libSVM text can be piped; name the file")
     return FeatureFile(path)
+
+
+def model_for(path: str | None, features: Features | None) -> Model:
+    """The model to use on these features, or on images. No path is the same as `builtin`."""
+    return load_model(path)
 
 
 def misfit(model: Model, features: Features) -> str | None:

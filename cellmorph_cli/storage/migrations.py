@@ -31,6 +31,7 @@ def _from_format_1(document: Document, arrays: Arrays) -> None:
     """Format 1 had no specification, stored 1 / temperature, and found families by their names."""
     for step in _steps(document["classifier"], "calibrated"):
         step["parts"]["temperature"] = 1 / step["parts"].pop("sharpness")
+    document["unproven"] = []
     names = {name: name for name, _, _ in document["layout"]}
     local = {name for name, _, is_local in document["layout"] if is_local}
     _name_blocks(document["classifier"], names, local)

@@ -42,10 +42,16 @@ class Model:
     layout: Layout
     trained_on: Array  # see `digests`
     specification: Specification  # how it was trained, for fitting it anew
+    unproven: frozenset[int] = frozenset()  # classes that it was not seen to find in held-out cells
 
     @property
     def preset(self) -> Preset:
         return preset_of(self.recipe)
+
+    @property
+    def assessed(self) -> frozenset[int]:
+        """The classes for which a count of 0 means something."""
+        return frozenset(self.names) - self.unproven
 
     def has_seen(self, cells: Sequence[Cell]) -> Flags:
         """Whether each cell was trained on: the same image, in a box that holds its centre."""
@@ -77,6 +83,7 @@ class Model:
             "recipe": self.recipe and documents.recipe_data(self.recipe),
             "layout": documents.layout_data(self.layout),
             "classes": sorted(self.names.items()),
+            "unproven": sorted(self.unproven),
             "problem": documents.problem_data(self.problem),
             "specification": documents.specification_data(self.specification),
             "classifier": storage.flatten(self.classifier, arrays, "classifier"),
@@ -148,4 +155,5 @@ def _read(archive: Mapping[str, Array], path: str) -> Model:
         documents.read_layout(document["layout"]),
         arrays["trained_on"],
         documents.read_specification(document["specification"]),
+        frozenset(document["unproven"]),
     )

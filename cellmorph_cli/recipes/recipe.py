@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import NewerVersionError
-from cellmorph_cli.recipes.steps import VARYING, module_of
+from cellmorph_cli.recipes.steps import FROM_FILES, VARYING, module_of
 
 BOXES, WHOLE_IMAGES, MIXED = "boxes", "whole images", "boxes and whole images"
 
@@ -25,8 +25,10 @@ class BlockLayout(NamedTuple):
 Layout = tuple[BlockLayout, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
+    """The parameter `path` only says where a file was last seen, so no comparison reads it."""
+
     name: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     version: int | None = None  # None: the newest, until resolved
@@ -34,6 +36,22 @@ class Step:
 
     def __str__(self) -> str:
         return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and self._meaning() == other._meaning()
+
+    def _meaning(self) -> tuple[object, ...]:
+        return self.name, self.version, self.block, self._deciding_parameters()
+
+    def _deciding_parameters(self) -> dict[str, Any]:
+        return {key: value for key, value in self.parameters.items() if key != "path"}
+
+    def located(self) -> "Step":
+        """With the present path of its file, if it has one. A missing or changed one is refused."""
+        if self.name not in FROM_FILES:
+            return self
+        path = self.module().locate(**self.parameters)
+        return replace(self, parameters={**self.parameters, "path": path})
 
     def module(self) -> ModuleType:
         return module_of(self.name, self.version)
@@ -58,9 +76,11 @@ class Step:
             return f"the step '{found or 'none'}' in place of '{self}'"
         if found.version != self.version:
             return f"version {found.version} of the step '{self}', not {self.version}"
-        own, other = self.parameters, found.parameters
+        own, other = self._deciding_parameters(), found._deciding_parameters()
         if own.keys() != other.keys():  # one was stored before a parameter was added
-            own, other = self.resolved().parameters, found.resolved().parameters
+            own, other = (step.resolved()._deciding_parameters() for step in (self, found))
+        if self.name in FROM_FILES and own["sha256"] != other["sha256"]:
+            return f"a changed or other network in place of {self.parameters['path']}"
         return None if own == other else f"other parameters for the step '{self}'"
 
 
@@ -81,6 +101,10 @@ class Recipe:
             descriptors=tuple(step.resolved() for step in self.descriptors),
         )
 
+    def located(self) -> "Recipe":
+        """Ready to describe cells: a file that it lacks is one error, and not one a cell."""
+        return replace(self, descriptors=tuple(step.located() for step in self.descriptors))
+
     def framed(self, cells: Iterable[Cell]) -> "Recipe":
         """As applied to `cells`."""
         if not getattr(self.region.module(), "FRAMING_MATTERS", False):
@@ -89,10 +113,10 @@ class Recipe:
         return replace(self, framing=framings.pop() if len(framings) == 1 else MIXED)
 
     def posed(self, poses: int) -> "Recipe":
-        """With each cell described in so many poses, and varied in no other way."""
+        """Ready to describe each cell in so many poses, and varied in no other way."""
         fixed = [step for step in self.preparation if step.name not in VARYING]
         turn = [Step("poses").resolved()] if poses > 1 else []
-        return replace(self, preparation=(*fixed, *turn), copies=poses - 1)
+        return replace(self.located(), preparation=(*fixed, *turn), copies=poses - 1)
 
     def block_names(self) -> list[str]:
         """A descriptor that is listed more than once is numbered from its second place on."""

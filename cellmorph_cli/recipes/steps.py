@@ -61,6 +61,10 @@ DESCRIPTORS = {
     "blob_texture": "descriptors.tissue.blob_texture",
 }
 
+# Descriptors that are given a file, as NAME:FILE. They also have parameters_for(text), and
+# locate(**parameters), which says where the file is now.
+FROM_FILES = {"onnx": "descriptors.external.onnx_file"}
+
 # The released versions that are no longer the newest, by name and version.
 EARLIER: dict[tuple[str, int], str] = {}
 
@@ -69,7 +73,7 @@ def module_of(name: str, version: int | None = None) -> ModuleType:
     """Without a version, the newest."""
     if version and (name, version) in EARLIER:
         return imported(EARLIER[name, version])
-    newest = REGIONS | PREPARATIONS | VARYING | DESCRIPTORS
+    newest = REGIONS | PREPARATIONS | VARYING | DESCRIPTORS | FROM_FILES
     if version and (name not in newest or version != imported(newest[name]).VERSION):
         raise NewerVersionError(
             f"the recipe has version {version} of the step '{name}', which this release lacks; "

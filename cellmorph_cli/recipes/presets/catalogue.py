@@ -1,5 +1,6 @@
 """The presets by name, and the recipe that a command's options describe."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,13 +8,14 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.recipes.preset import Preset
 from cellmorph_cli.recipes.presets import blood, hep2, mitosis, pixelmap, thesis
 from cellmorph_cli.recipes.recipe import Recipe, Step
-from cellmorph_cli.recipes.steps import DESCRIPTORS, VARYING
+from cellmorph_cli.recipes.steps import DESCRIPTORS, FROM_FILES, VARYING, module_of
 
 PRESETS = {
     preset.name: preset
     for preset in (blood.PRESET, thesis.PRESET, *hep2.PRESETS, pixelmap.PRESET, mitosis.PRESET)
 }
 DEFAULT = blood.PRESET.name
+OWN = "preset"  # in a list of descriptors, it stands for all of the preset's own
 
 # For libSVM text and arrays, which come from no image.
 PLAIN_NUMBERS = Preset("plain numbers", None, blood_labels=False)
@@ -50,13 +52,27 @@ def choose_recipe(
     else:
         recipe = _recipe_of(DEFAULT if preset is None else preset)
     if descriptors:
-        steps = [step for name in dict.fromkeys(descriptors) for step in _steps_named(name, recipe)]
+        own = [step.name for step in (preset_of(recipe).recipe or recipe).descriptors]
+        spelled = map(descriptor_named, descriptors)
+        names = [name for each in spelled for name in (own if each == OWN else [each])]
+        steps = [step for name in dict.fromkeys(names) for step in _steps_named(name, recipe)]
         recipe = replace(recipe, descriptors=tuple(steps))
     if copies is not None:
         recipe = replace(recipe, copies=copies)
     if recipe.copies and not any(step.name in VARYING for step in recipe.preparation):
         recipe = replace(recipe, preparation=(Step("jitter"), *recipe.preparation))
-    return recipe.resolved()
+    return recipe.resolved().located()
+
+
+def descriptor_named(text: str) -> str:
+    """An entry of `--descriptors`, whatever its case, hyphens and underscores."""
+    name, colon, file = text.strip().partition(":")
+    known = [*DESCRIPTORS, OWN, *(f"{each}:" for each in FROM_FILES)]
+    spellings = {each.replace("_", ""): each for each in known}
+    if spelled := spellings.get(re.sub("[-_]", "", name.lower()) + colon):
+        return spelled + file
+    listed = ", ".join(known).replace(":", ":FILE")
+    raise CellmorphError(f"no descriptor is called '{text}'; there are {listed}")
 
 
 def _recipe_of(preset: str) -> Recipe:
@@ -67,10 +83,9 @@ def _recipe_of(preset: str) -> Recipe:
 
 def _steps_named(name: str, recipe: Recipe) -> list[Step]:
     """The descriptor with the parameters that the recipe gives it, or else the recipe's preset."""
-    if name not in DESCRIPTORS:
-        raise CellmorphError(
-            f"no descriptor is called '{name}'; there are {', '.join(DESCRIPTORS)}"
-        )
+    name, _, file = name.partition(":")
+    if name in FROM_FILES:
+        return [Step(name, module_of(name).parameters_for(file))]
     for source in (recipe, preset_of(recipe).recipe or recipe):
         if steps := [step for step in source.descriptors if step.name == name]:
             return steps

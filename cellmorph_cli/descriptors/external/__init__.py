@@ -1,0 +1,1 @@
+"""Descriptors that run a file of the user's own."""

@@ -151,7 +151,8 @@ def _prepared(
     std: Sequence[float],
 ) -> Floats:  # fmt: skip
     image = Image.fromarray(rgb).convert("RGB" if len(mean) == 3 else "L")
-    pixels = np.atleast_3d(image.resize((size[1], size[0]), Image.Resampling.BICUBIC))
+    image = image.resize((size[1], size[0]), Image.Resampling.BICUBIC)
+    pixels = np.atleast_3d(np.asarray(image))
     scaled: Floats = (pixels / 255 - mean) / std
     return scaled if channels_last else scaled.transpose(2, 0, 1)
 

@@ -10,6 +10,7 @@ from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.formats.mappings import read_mapping
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.reader import Reader
+from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 
 
@@ -21,21 +22,26 @@ class Databases(NamedTuple):
     # A folder's name makes a new class only if it is among these; any other folder is a slide.
     expected: Collection[int] | None = None  # None: in any case
     fields: bool = False  # every image of a folder is wanted, even if its databases omit it
+    selection: Selection = Selection()
 
     def cells(self) -> list[Cell]:
         """Each cell once, identified, in order of first mention."""
         return merge_copies(identify(self.mentions()))
 
-    def mentions(self) -> list[Cell]:
-        """Every mention of a cell, copies included. No image is decoded."""
+    def mentions(self, stored: Sequence[Cell] = ()) -> list[Cell]:
+        """Every chosen mention of a cell, copies included. No image is decoded.
+
+        `stored` are further cells, from feature files.
+        """
         mapping = read_mapping(self.mapping) if self.mapping else None
-        reader, paths = Reader(mapping, self.expected, self.fields), self.paths()
-        cells = reader.read(paths)
+        reader = Reader(mapping, self.expected, self.fields, self.selection.sets_aside)
+        paths = self.paths()
+        cells = reader.read(paths, stored)
         if not cells:
             where = paths[0] if len(paths) == 1 else "the databases"
             other = "; describe another XML schema with --mapping" * bool(reader.foreign)
             raise NoCellsError(f"no cells in {where}: expected databases or images{other}")
-        return self.completed(cells)
+        return self.selection.chosen(self.completed(cells))
 
     def completed(self, cells: list[Cell]) -> list[Cell]:
         """With the patient and the resolution that the options give them."""

@@ -37,12 +37,15 @@ def identify(
 ) -> list[Cell]:
     """The cells whose image can be read, with its fingerprint. The others are named and skipped.
 
-    A file that has the size and time listed in `known` is not read again. `look` is shown the
-    path and the bytes of each file that is read.
+    A cell from a feature file is identified already. A file that has the size and time listed in
+    `known` is not read again. `look` is shown the path and the bytes of each file that is read.
     """
     seen: dict[str, Fingerprint | None] = {}
     identified = []
     for cell in cells:
+        if cell.content:
+            identified.append(cell)
+            continue
         if cell.image not in seen:
             seen[cell.image] = _fingerprint(cell, known.get(cell.image) if known else None, look)
         if fingerprint := seen[cell.image]:

@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.classes import is_in_table
 from cellmorph_cli.cells.folders import (
     DATABASE_ENDINGS,
     IMAGE_ENDINGS,
@@ -24,6 +25,7 @@ from cellmorph_cli.cells.trees import (
     Place,
     Places,
     Route,
+    in_export,
     new_class,
     own_class_place,
     placed,
@@ -44,16 +46,20 @@ class Tree(NamedTuple):
 class Reader:
     """Reads the sources of one run, and remembers what matters to them all."""
 
-    def __init__(self, mapping: Schema | None, expected: Collection[int] | None, fields: bool):
-        """`expected` and `fields` are as in `Databases`."""
+    def __init__(
+        self, mapping: Schema | None, expected: Collection[int] | None, fields: bool,
+        sets_aside: Callable[[str], bool],
+    ) -> None:  # fmt: skip
+        """`expected` and `fields` are as in `Databases`. A file that is set aside is not opened."""
         self.mapping, self.expected, self.fields = mapping, expected, fields
+        self.sets_aside = sets_aside
         self.foreign: list[str] = []  # XML files that are no databases
         self._places, self._yolo = Places(), YoloReader()
         self._listings: list[Listing] = []
         self._new_classes: dict[int, str] = {}
         self._unlisted: set[str] = set()
 
-    def read(self, paths: Sequence[str]) -> list[Cell]:
+    def read(self, paths: Sequence[str], stored: Sequence[Cell] = ()) -> list[Cell]:
         # `*` and `find` match a file server's folders too. Named alone, they are meant.
         paths = [path for path in paths if not in_server_folder(path)] or paths
         paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
@@ -69,6 +75,8 @@ class Reader:
             if path in trees:
                 cells += self._folder(trees[path])
                 continue
+            if self.sets_aside(path):
+                continue
             try:
                 os.stat(path)
                 if path in images:
@@ -82,7 +90,16 @@ class Reader:
                 log.error("%s", describe_failure(error))
         self._check_mapping()
         self._note(cells)
-        return self._reviewed(cells)
+        return self._reviewed([*map(self._as_found_now, stored), *cells])
+
+    def _as_found_now(self, cell: Cell) -> Cell:
+        """A feature file made a class of every unknown folder, which here may be a slide."""
+        if self.expected is None or cell.database or cell.label is None or is_in_table(cell.label):
+            return cell
+        folder = os.path.dirname(cell.image)
+        if cell.label in self.expected or in_export(folder):
+            return cell
+        return cell._replace(label=None, name=None, slide=folder)
 
     def _named_file(self, path: str) -> list[Cell]:
         name = os.path.basename(path)
@@ -159,6 +176,9 @@ class Reader:
             if of_class and not name.lower().endswith(".xml"):
                 continue
             path = os.path.join(folder.path, name)
+            if self.sets_aside(path):
+                yield Listing([])
+                continue
             try:
                 if listing := self._database(path):
                     yield listing
@@ -184,6 +204,7 @@ class Reader:
             log.warning("new classes, from the names of folders: %s", ", ".join(names))
         if self._unlisted:
             self._unlisted -= {cell.image for cell in cells}
+            self._unlisted -= set(filter(self.sets_aside, self._unlisted))
             self._unlisted.difference_update(*(listing.images for listing in self._listings))
         if self._unlisted:
             more = f" and {len(self._unlisted) - 1} more" if len(self._unlisted) > 1 else ""

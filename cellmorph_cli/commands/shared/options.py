@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from cellmorph_cli.errors import CellmorphError
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FEATURE_FILE = "cellfeatures.data"
@@ -48,6 +50,32 @@ resolution_option = click.option(
 )  # fmt: skip
 
 
+def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function receives `selection`, a `cells.selection.Selection`."""
+
+    @functools.wraps(function)
+    def with_selection(only: tuple[str, ...], excepted: tuple[str, ...], **others: Any) -> Any:
+        from cellmorph_cli.cells.selection import Selection
+
+        try:
+            selection = Selection.parse(only, excepted)
+        except CellmorphError as error:
+            raise click.UsageError(str(error)) from None
+        return function(selection=selection, **others)
+
+    return _all_of(
+        click.option(
+            "--only", multiple=True, metavar="FIELD=GLOB",
+            help="Take only these cells. FIELD is patient, slide, class or image; "
+            "FIELD=@FILE reads one value a line.",
+        ),
+        click.option(
+            "--except", "excepted", multiple=True, metavar="FIELD=GLOB",
+            help="Leave these cells out.",
+        ),
+    )(with_selection)  # fmt: skip
+
+
 def database_options(
     required: bool = True, metavar: str = "DB...", even_empty: bool = False
 ) -> Decorator:
@@ -59,15 +87,19 @@ def database_options(
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def with_databases(
-            sources: tuple[str, ...], mapping: Any, patient: Any, resolution: Any, **others: Any
-        ) -> Any:
+            sources: tuple[str, ...], mapping: Any, patient: Any, resolution: Any,
+            selection: Any, **others: Any,
+        ) -> Any:  # fmt: skip
             if not (sources or even_empty):
-                if mapping or patient or resolution:
-                    raise click.UsageError("--mapping, --patient and --resolution need a DB")
+                if mapping or patient or resolution or selection:
+                    raise click.UsageError(
+                        "--mapping, --patient, --resolution, --only and --except need a DB"
+                    )
                 return function(databases=None, **others)
             from cellmorph_cli.cells.databases import Databases
 
-            return function(databases=Databases(sources, mapping, patient, resolution), **others)
+            databases = Databases(sources, mapping, patient, resolution, selection=selection)
+            return function(databases=databases, **others)
 
         return _all_of(
             click.argument(
@@ -90,6 +122,7 @@ def database_options(
                 help="Take the patient from each image's path: the first group, else the match.",
             ),
             resolution_option,
+            selection_options,
         )(with_databases)
 
     return decorate

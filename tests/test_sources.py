@@ -1,0 +1,100 @@
+"""Choosing cells with --only and --except, and feature files in place of databases."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from exports import put_image
+
+from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.selection import Selection
+from cellmorph_cli.jobs.sources import open_sources
+from cellmorph_cli.jobs.workers import Workers
+from cellmorph_cli.storage.model import load_model
+
+IMAGES = {
+    "a": "BL/Anna/2020-01-02/Signed slides/SNE/a.jpg",
+    "b": "BL/Anna/2020-01-02/Signed slides/BL/b.jpg",
+    "c": "BL/Anna/2021-03-04/Signed slides/BNE/c.jpg",
+    "d": "BL/Bob [2]/2020-01-02/Signed slides/EO/d.jpg",
+    "e": "BL/Bob [2]/2020-01-02/Unsigned slides/e.jpg",
+}
+
+
+@pytest.fixture
+def archive(run, synthetic):
+    for path in IMAGES.values():
+        put_image(path, synthetic)
+
+
+def chosen(only=(), excepted=(), sources=("BL",)):
+    cells = Databases(sources, selection=Selection.parse(only, excepted)).cells()
+    return "".join(sorted(Path(cell.image).stem for cell in cells))
+
+
+@pytest.mark.parametrize(
+    ("only", "excepted", "expected"),
+    [
+        (["patient=Anna"], [], "abc"),
+        (["patient=Bob [2]"], [], "de"),
+        (["patient=A*", "patient=B*"], ["class=blast"], "acde"),
+        (["patient=A*", "slide=2020-*"], [], "ab"),
+        (["slide=Anna/2021*"], [], "c"),
+        (["class=Neutrophils"], [], "ac"),
+        (["class=2", "class=unlabelled"], [], "de"),
+        (["class=*PHIL"], ["class=BNE"], "ad"),
+        (["image=[ab].jpg"], [], "ab"),
+        (["image=./BL/Anna/*"], ["image=c.jpg"], "ab"),
+        (["image=B*", "image=e*"], [], "e"),
+        ([], ["image=*/Unsigned slides/*"], "abcd"),
+    ],
+)
+def test_cells_are_chosen_by_each_field(archive, only, excepted, expected):
+    assert chosen(only, excepted) == expected
+
+
+def test_values_are_read_from_a_file_as_windows_saves_it(archive):
+    Path("list.txt").write_bytes(b"\xef\xbb\xbfa.jpg\r\n\r\n d.jpg \r\n")
+    assert chosen(["image=@list.txt"]) == "ad"
+
+
+def test_a_class_is_the_one_that_a_review_gave(archive):
+    Path("r.xml").write_text(f'<cells><cell image="{IMAGES["b"]}" class="4" review="x"/></cells>')
+    assert chosen(["class=4", "class=2"], sources=["BL", "r.xml"]) == "bd"
+    assert chosen(["class=blast", "class=2"], sources=["BL", "r.xml"]) == "d"
+
+
+def test_a_value_that_matches_nothing_is_reported(run, archive):
+    done = run("extractcellinfo", -1, "BL", "--except", "patient=Ana")
+    assert "--except patient=Ana matches no cell" in done.stderr
+    done = run("extractcellinfo", -1, "BL", "--only", "patient=Ana", code=1)
+    assert "--only patient=Ana matches no cell" in done.stderr
+    assert "FIELD=GLOB" in run("extractcellinfo", -1, "BL", "--only", "Anna", code=2).stderr
+
+
+def test_files_that_are_known_to_be_bad_are_set_aside_in_silence(run, archive):
+    Path(IMAGES["a"]).write_bytes(b"broken")
+    Path("BL/broken.xml").write_text("<cells><cell")
+    extract = "cellfeatures", "BL", "--preset", "pixelmap", "-j", 1, "-q"
+    assert run(*extract, code=3).stderr.count("Skipped") == 2
+    assert not run(*extract, "--except", "image=a.jpg", "--except", "image=broken.*").stderr
+
+
+def test_a_feature_file_gives_what_its_images_give(run, archive):
+    model, workers = load_model(), Workers(1)
+    run("cellfeatures", "BL/Anna", "-j", 1)
+
+    def read(*paths):
+        databases = Databases(paths, selection=Selection.parse([], ["class=blast"]))
+        with open_sources(databases) as sources:
+            batches = list(sources.blocks(model.recipe, workers))
+            name = model.layout[-1].name
+            rows = np.concatenate([blocks[name] for _, blocks in batches])
+            predicted = sources.predictions(model, workers)
+            return [(p.cell, p.guess, round(p.confidence, 4)) for p in predicted], rows.tolist()
+
+    from_images = read("BL")
+    shutil.rmtree("BL/Anna")
+    assert len(from_images[0]) == 4
+    assert read("cellfeatures.data", "BL") == from_images

@@ -25,7 +25,8 @@ from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import matrix
 from cellmorph_cli.learn.wrappers import scaling
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
-from cellmorph_cli.storage import classifiers, feature_file
+from cellmorph_cli.storage import classifiers, feature_cells
+from cellmorph_cli.storage.feature_cells import Contents
 from cellmorph_cli.storage.feature_draft import open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS
@@ -130,13 +131,13 @@ def test_a_field_with_a_default_may_be_added_to_a_fitted_step(monkeypatch):
 def test_a_field_with_a_default_may_be_added_to_a_cell(monkeypatch, tmp_path):
     recipe, _, expected, values = contents(FEATURES)
     names = [*Cell._fields[:2], "added", *Cell._fields[2:]]
-    monkeypatch.setattr(feature_file, "Cell", namedtuple("Cell", names, defaults=[7] * len(names)))
+    monkeypatch.setattr(feature_cells, "Cell", namedtuple("Cell", names, defaults=[7] * len(names)))
     cells = contents(FEATURES)[2]
     assert [c._asdict() for c in cells] == [c._asdict() | {"added": 7} for c in expected]
     with open_draft(str(tmp_path / "out"), recipe) as draft:
         for cell, row in zip(cells, values, strict=True):
             draft.add(cell, [{VECTORS: np.float32(row)}])
-        draft.publish(recipe, cells, cells[:1], None, "cellfeatures")
+        draft.publish(recipe, Contents(cells, [], []), cells[:1], "cellfeatures")
     assert contents(tmp_path / "out") == contents(FEATURES)
 
 
@@ -210,5 +211,5 @@ def test_what_is_written_reads_back(tmp_path, cell, row):
     recipe = choose_recipe("thesis", ["color_layout"])
     with open_draft(str(tmp_path / "out"), recipe) as draft:
         draft.add(cell, [{VECTORS: np.float32(row)}])
-        draft.publish(recipe, [cell], [], None, "cellfeatures")
+        draft.publish(recipe, Contents([cell], [], []), [], "cellfeatures")
     assert contents(tmp_path / "out") == (recipe, recipe.layout(), [cell], [row])

@@ -108,7 +108,8 @@ def test_a_bad_cell_is_named_each_night_and_an_overview_is_only_noted(again):
     Path("archive/EO/EO_99.jpg").write_bytes(Path("archive/EO/EO_2.jpg").read_bytes()[:4000])
     [line] = again("archive", "-q", code=3).splitlines()
     assert "EO_99.jpg: damaged image" in line
-    assert len(labels()) == 20 and not BACKUP.exists()
+    assert len(labels()) == 20
+    assert "nothing to do" in again("archive", code=3)
 
 
 def test_replace_mends_damaged_features(again, run):

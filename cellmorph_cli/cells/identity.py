@@ -4,7 +4,8 @@ import hashlib
 import logging
 import os
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.classes import GROUP_OF, UNIDENTIFIED, class_numbered, normalised
@@ -61,7 +62,32 @@ def merge_copies(cells: Iterable[Cell]) -> list[Cell]:
     for cell in cells:
         copies.setdefault(cell.identity, []).append(cell)
     merged = [same[0] if len(same) == 1 else _merged(same) for same in copies.values()]
-    return _with_one_name_a_class(merged)
+    return with_one_name_a_class(merged)
+
+
+def repeated(mentions: Sequence[Cell]) -> list[Cell]:
+    """The mentions of the cells that have several."""
+    counts = Counter(cell.identity for cell in mentions)
+    return [cell for cell in mentions if counts[cell.identity] > 1]
+
+
+def absent(cells: Iterable[Cell], others: Iterable[Cell]) -> list[Cell]:
+    """The cells that are not among `others`."""
+    identities = {cell.identity for cell in others}
+    return [cell for cell in cells if cell.identity not in identities]
+
+
+def differing(before: Sequence[Cell], now: Sequence[Cell]) -> tuple[list[Cell], list[Cell]]:
+    """Both lists, without the images whose cells are just the same in both."""
+    start = common_start(before, now)
+    touched = {cell.content for cell in set(before[start:]).symmetric_difference(now[start:])}
+    return [c for c in before if c.content in touched], [c for c in now if c.content in touched]
+
+
+def common_start(before: Sequence[Cell], now: Sequence[Cell]) -> int:
+    """The number of cells with which both lists begin."""
+    pairs = enumerate(zip(before, now, strict=False))
+    return next((n for n, (a, b) in pairs if a is not b and a != b), min(len(before), len(now)))
 
 
 def _read(path: str, status: os.stat_result) -> bytes:
@@ -114,7 +140,8 @@ def _merged(copies: list[Cell]) -> Cell:
     return best
 
 
-def _with_one_name_a_class(cells: list[Cell]) -> list[Cell]:
+def with_one_name_a_class(cells: list[Cell]) -> list[Cell]:
+    """Spellings of one class become one. Two classes that share a number are refused."""
     names: dict[int | None, str | None] = {None: None}
     pairs = {(c.label, c.name) for c in cells if c.label is not None and c.name is not None}
     for label, name in sorted(pairs):

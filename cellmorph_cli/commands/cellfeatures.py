@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cellmorph_cli.commands.shared import options
-from cellmorph_cli.commands.shared.command import command
+from cellmorph_cli.commands.shared.command import command, say
 
 if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
@@ -44,6 +44,9 @@ def cellfeatures(
     from cellmorph_cli.jobs.batch import Batch
     from cellmorph_cli.jobs.workers import Workers
 
-    workers = Workers(jobs, scheduler)
-    batch = Batch(output, preset, descriptors, copies, append, replace, workers=workers)
-    logging.getLogger(__name__).info("%s: %s", output, batch.run(databases.mentions))
+    batch = Batch(
+        output, preset, descriptors, copies, append, replace,
+        workers=Workers(jobs, scheduler), alert=lambda text: say(f"Note: {text}"),
+    )  # fmt: skip
+    summary = batch.run(databases.mentions, [*map(str, databases.sources), databases.mapping])
+    logging.getLogger(__name__).info("%s: %s", output, summary)

@@ -64,7 +64,8 @@ def jpeg_genfeature(
         places.cell(image)._replace(box=Box(**sides) if sides else None, resolution=resolution)
         for image, sides in crops
     ]
-    Batch(output, preset, descriptors, afresh=True, workers=Workers(jobs)).run(lambda: cells)
+    batch = Batch(output, preset, descriptors, afresh=True, workers=Workers(jobs))
+    batch.run(lambda: cells, given["image"])
 
 
 def _crops(order: list[str], given: dict[str, tuple[Any, ...]]) -> list[tuple[str, dict[str, int]]]:

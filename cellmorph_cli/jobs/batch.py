@@ -2,22 +2,25 @@
 
 import logging
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.identity import identify, merge_copies
-from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError
+from cellmorph_cli.cells.cell import Cell, Identity
+from cellmorph_cli.cells.identity import differing, identify, merge_copies, repeated
+from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError, NotACellError
 from cellmorph_cli.files import FEATURES, check_outputs, locked
 from cellmorph_cli.jobs.extraction import describe_cells
-from cellmorph_cli.jobs.workers import Workers
+from cellmorph_cli.jobs.rerun.appending import appended
+from cellmorph_cli.jobs.rerun.losses import Losses, losses
+from cellmorph_cli.jobs.rerun.numbering import in_one_numbering, renumbered_classes
+from cellmorph_cli.jobs.workers import OnSkip, Workers
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.recipes.recipe import MIXED, Recipe
-from cellmorph_cli.storage.feature_draft import open_draft
+from cellmorph_cli.storage.feature_cells import Contents
+from cellmorph_cli.storage.feature_draft import Draft, open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile, Key, key_of
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack, unstack
 
@@ -39,6 +42,12 @@ class Summary(NamedTuple):
         return f"{self.cells} cells ({counts if self.written else 'nothing to do'})"
 
 
+class Progress(NamedTuple):
+    is_new: bool  # the draft holds blocks that the file needs
+    computed: int
+    failures: dict[Identity, bool]  # False for a picture that is no cell
+
+
 @dataclass(frozen=True)
 class Batch:
     output: str
@@ -49,10 +58,11 @@ class Batch:
     replace: bool = False  # allow a large loss of cells, and another recipe
     afresh: bool = False  # ignore what the file holds, and keep a row for every mention
     workers: Workers = field(default_factory=Workers)
+    alert: Callable[[str], None] = log.warning  # for what even a quiet run must say
 
-    def run(self, find: Callable[[], Sequence[Cell]]) -> Summary:
+    def run(self, find: Callable[[], Sequence[Cell]], inputs: Iterable[str | None] = ()) -> Summary:
         """`find` gives the mentions of cells. It is called once the output is locked."""
-        check_outputs([(self.output, FEATURES if self.afresh else None)])
+        check_outputs([(self.output, FEATURES)], inputs)
         output = os.path.realpath(self.output) if os.path.islink(self.output) else self.output
         if os.path.exists(output) and not os.path.isfile(output):
             raise CellmorphError(f"{self.output}: features need an ordinary file")
@@ -64,7 +74,7 @@ class Batch:
                     old.recipe = old.recipe.resolved()  # with any parameter that was added since
                 except NewerVersionError as error:
                     raise NewerVersionError(f"{output}: {error}") from None
-            return self._update(output, old, find())
+            return self._update(output, old, *_identified(find(), old))
 
     def _earlier_file(self, output: str) -> FeatureFile | None:
         if not os.path.exists(output) or not os.path.getsize(output):
@@ -73,7 +83,7 @@ class Batch:
             try:
                 old = stack.enter_context(FeatureFile(output))
                 if self.replace:
-                    old.fingerprints(), old.finished(0, verify=True)
+                    old.contents, old.fingerprints(()), old.finished(0, verify=True)
             except CellmorphError as error:
                 if (self.replace or self.afresh) and not isinstance(error, NewerVersionError):
                     return None
@@ -88,52 +98,76 @@ class Batch:
                 )
         return None
 
-    def _update(self, output: str, old: FeatureFile | None, found: Sequence[Cell]) -> Summary:
-        before = old.cells if old else []
-        known = old.fingerprints() if old else {}
-        mentions = identify(found, known)
-        kept = _kept(before, mentions) if self.append else []
-        cells = mentions if self.afresh else merge_copies([*mentions, *kept])
-        duplicates = len(mentions) + len(kept) - len(cells)
-        if self.append:
-            cells = _in_earlier_order(cells, before)
+    def _update(
+        self, output: str, old: FeatureFile | None, mentions: list[Cell], skipped: list[Cell]
+    ) -> Summary:
+        before = carried = old.contents if old else Contents([], [], [])
+        if not self.replace:
+            cells, mentions = in_one_numbering(before.cells, mentions)
+            carried = before._replace(cells=merge_copies(cells) if _is_afresh(old) else cells)
+        contents = self._gather(carried, mentions, skipped)
         recipe = self._choose_recipe(old.recipe if old else None)
-        self._guard(old, recipe, cells)
-
-        # The cells whose stored blocks came from the very pixels that this recipe would describe.
-        stored: set[Key] = set()
-        if old and not recipe.patch_difference(old.recipe, copies=recipe.copies > 0):
-            stored = old.finished(recipe.copies, verify=self.replace)
-        reusable = stored if old and old.recipe.descriptors == recipe.descriptors else set()
+        self._guard(old, recipe, contents.cells)
+        files = {cell.image: cell for cell in mentions}
         with open_draft(output, recipe) as draft:
-            missing = {key_of(cell): cell for cell in cells}
-            todo = [c for k, c in missing.items() if k not in reusable and k not in draft.finished]
-            if draft.finished:
-                log.info("resuming: %d cells were finished earlier", len(draft.finished))
-            computed = 0
-            for cell, rows in self._describe(recipe, todo, old, stored):
-                draft.add(cell, rows)
-                computed += 1
-            if computed < len(todo):
-                available = reusable | draft.finished
-                cells = [cell for cell in cells if key_of(cell) in available]
-                if self.append:
-                    cells = _in_earlier_order(cells + _gone(before, cells), before)
+            is_new, computed, failures = self._compute(draft, recipe, contents.cells, old)
+            if failures:
+                skipped = [c for c in mentions if failures.get(c.identity)] + skipped
+                mentions = [cell for cell in mentions if cell.identity not in failures]
+                contents = self._gather(carried, mentions, skipped)
+            cells = contents.cells
             if not cells:
                 raise NoCellsError("no cell could be described")
+            duplicates = 0 if self.afresh else len(mentions) - len({c.identity for c in mentions})
             recipe = recipe.framed(cells)
-            dropped = self._guard(old, recipe, cells)
-            unchanged = old and old.recipe == recipe and cells == before
-            if unchanged and draft.finished.isdisjoint(missing.keys() - reusable):
+            lost = self._guard(old, recipe, cells)
+            if old and old.recipe == recipe and contents == before and not is_new:
                 draft.discard()
                 return Summary(len(cells), 0, 0, duplicates, written=False)
             if recipe.framing == MIXED:
                 log.warning("some cells have boxes and some do not; their features differ for that")
-            own = {cell.image for cell in cells}
-            others = {cell.image: cell for cell in mentions if cell.image not in own}
-            earlier, command = output if reusable else None, AFRESH if self.afresh else KEEPER
-            draft.publish(recipe, cells, others.values(), earlier, command)
-        return Summary(len(cells), computed, dropped, duplicates, written=True)
+            for cell in cells:
+                files.pop(cell.image, None)
+            if old:
+                old.close()  # Windows replaces no file that is open
+            command, sound = AFRESH if self.afresh else KEEPER, [] if self.replace else before.cells
+            draft.publish(recipe, contents, files.values(), command, sound)
+        self._report(before.cells, cells, lost)
+        return Summary(len(cells), computed, len(lost.dropped), duplicates, written=True)
+
+    def _gather(self, before: Contents, mentions: list[Cell], skipped: list[Cell]) -> Contents:
+        if self.afresh:
+            return Contents(mentions, [], skipped)
+        if self.append:
+            return appended(before, mentions, skipped)
+        return Contents(merge_copies(mentions), repeated(mentions), skipped)
+
+    def _compute(
+        self, draft: Draft, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile | None
+    ) -> Progress:
+        """Fill the draft with the blocks that `old` cannot give."""
+        # The cells whose stored blocks came from the very pixels that this recipe would describe.
+        stored: set[Key] = set()
+        if old and not self.replace:  # so the recipe is the same
+            earlier, cells = differing(old.cells, cells)
+            stored = set(map(key_of, earlier))
+        elif old and not recipe.patch_difference(old.recipe, copies=recipe.copies > 0):
+            stored = old.finished(recipe.copies, verify=True)
+        reusable = stored if old and old.recipe.descriptors == recipe.descriptors else set()
+        lacking = {key: cell for cell in cells if (key := key_of(cell)) not in reusable}
+        todo = [cell for key, cell in lacking.items() if key not in draft.finished]
+        if draft.finished:
+            log.info("resuming: %d cells were finished earlier", len(draft.finished))
+        failures: dict[Identity, bool] = {}
+
+        def on_skip(cell: Cell, error: CellmorphError) -> None:
+            failures[cell.identity] = not isinstance(error, NotACellError)
+
+        computed = 0
+        for cell, rows in self._describe(recipe, todo, old, stored, on_skip):
+            draft.add(cell, rows)
+            computed += 1
+        return Progress(not draft.finished.isdisjoint(lacking), computed, failures)
 
     def _choose_recipe(self, current: Recipe | None) -> Recipe:
         """With the framing that the file has so far."""
@@ -148,16 +182,21 @@ class Batch:
         return replace(recipe, framing=current.framing if current else None)
 
     def _describe(
-        self, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile | None, stored: set[Key]
+        self,
+        recipe: Recipe,
+        cells: Sequence[Cell],
+        old: FeatureFile | None,
+        stored: set[Key],
+        on_skip: OnSkip,
     ) -> Iterator[tuple[Cell, list[FeatureRow]]]:
         """For the cells among `stored`, only the blocks that `old` lacks are computed."""
         if old and (begun := [cell for cell in cells if key_of(cell) in stored]):
-            yield from self._complete(recipe, begun, old)
+            yield from self._complete(recipe, begun, old, on_skip)
         new = [cell for cell in cells if key_of(cell) not in stored]
-        yield from self.workers.map(partial(describe_cells, recipe), new)
+        yield from self.workers.map(partial(describe_cells, recipe), new, on_skip)
 
     def _complete(
-        self, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile
+        self, recipe: Recipe, cells: Sequence[Cell], old: FeatureFile, on_skip: OnSkip
     ) -> Iterator[tuple[Cell, list[FeatureRow]]]:
         held = recipe.blocks_in(old.recipe)
         lacking = recipe.with_blocks(name for name in recipe.block_names() if name not in held)
@@ -165,19 +204,17 @@ class Batch:
         log.info("%d of the %d blocks are taken from the file", len(held), len(layout))
         described: Iterator[tuple[Cell, list[FeatureRow]]] = ((cell, []) for cell in cells)
         if lacking.descriptors:
-            described = self.workers.map(partial(describe_cells, lacking), cells)
+            described = self.workers.map(partial(describe_cells, lacking), cells, on_skip)
         for cell, rows in described:
             earlier = old.blocks([cell], 1 + recipe.copies)
             blocks = {name: earlier[source] for name, source in held.items()}
             yield cell, unstack(layout, {**blocks, **stack(lacking_layout, rows)})
 
-    def _guard(self, old: FeatureFile | None, recipe: Recipe, cells: Sequence[Cell]) -> int:
-        """The number of cells that `old` would lose, if the change is allowed."""
+    def _guard(self, old: FeatureFile | None, recipe: Recipe, cells: Sequence[Cell]) -> Losses:
+        """What `old` would lose, if the change is allowed."""
         if old is None:
-            return 0
-        if cells == old.cells and recipe == old.recipe:
-            return 0
-        lost = _count_dropped(old.cells, cells)
+            return Losses([], [])
+        lost = losses(old.cells, cells)
         if self.replace:
             return lost
         if recipe != old.recipe:
@@ -190,58 +227,45 @@ class Batch:
                 f"{self.output}: this run would change its recipe, with "
                 f"{change or 'other varied copies'}; give --replace, or another -o"
             )
-        if lost > LARGEST_LOSS * len(old.cells):
+        dropped, stripped = map(len, lost)
+        if dropped > LARGEST_LOSS * len(old.cells):
             raise CellmorphError(
-                f"{self.output}: this run would drop {lost} of its {len(old.cells)} cells; "
+                f"{self.output}: this run would drop {dropped} of its {len(old.cells)} cells; "
                 "give --append to keep them, --replace to drop them, or another -o"
             )
-        labelled = {cell.identity for cell in old.cells if cell.label is not None}
-        stripped = sum(cell.label is None and cell.identity in labelled for cell in cells)
-        if stripped > max(LARGEST_LOSS_OF_LABELS * len(labelled), 1):
+        if stripped > 1 and stripped > LARGEST_LOSS_OF_LABELS * _count_labels(old.cells):
             raise CellmorphError(
                 f"{self.output}: this run would take the label from {stripped} of its cells; "
                 "give --append to keep them, --replace to lose them, or another -o"
             )
         return lost
 
-
-def _in_earlier_order(cells: Sequence[Cell], before: Sequence[Cell]) -> list[Cell]:
-    places = {cell.identity: place for place, cell in enumerate(before)}
-    return sorted(cells, key=lambda cell: places.get(cell.identity, len(places)))
-
-
-def _absent(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
-    identities = {cell.identity for cell in now}
-    return [cell for cell in before if cell.identity not in identities]
-
-
-def _gone(before: Sequence[Cell], now: Sequence[Cell]) -> list[Cell]:
-    """The absent cells, except those whose box was only corrected in their database."""
-    moved = {(c.content, c.id, c.database) for c in _absent(now, before) if c.id is not None}
-    return [c for c in _absent(before, now) if (c.content, c.id, c.database) not in moved]
+    def _report(self, before: Sequence[Cell], cells: Sequence[Cell], lost: Losses) -> None:
+        if labels := lost.labels():
+            self.alert(
+                f"{self.output} has lost {len(labels)} of its {_count_labels(before)} labels, "
+                f"first that of {labels[0]}; its backup still has them"
+            )
+        if changes := renumbered_classes(before, cells):
+            self.alert(
+                f"{self.output}: class {', '.join(changes)}; "
+                "a LIBSVM model that was trained on its export has the old numbers"
+            )
 
 
-def _count_dropped(before: Sequence[Cell], now: Sequence[Cell]) -> int:
-    """Not counting a cell whose place is taken by one with another image or box."""
-    left, came = (
-        Counter((cell.image, cell.id, cell.database) for cell in cells)
-        for cells in (_absent(before, now), _absent(now, before))
-    )
-    return (left - came).total()
+def _identified(found: Sequence[Cell], old: FeatureFile | None) -> tuple[list[Cell], list[Cell]]:
+    """The mentions whose image can be read, and the others."""
+    mentions = identify(found, old.fingerprints({cell.image for cell in found}) if old else None)
+    if len(mentions) == len(found):
+        return mentions, []
+    readable = {cell.image for cell in mentions}
+    return mentions, [c._replace(content=c.image) for c in found if c.image not in readable]
 
 
-def _kept(before: Sequence[Cell], mentions: Sequence[Cell]) -> list[Cell]:
-    """What --append carries over: cells that are gone, and labels that still stand for copies."""
-    now = {cell.identity for cell in mentions}
-    paths = {cell.image for cell in mentions}
-    listed = {cell.identity for cell in mentions if cell.database and cell.label is not None}
-    labelled = {cell.identity for cell in mentions if cell.label is not None}
+def _is_afresh(old: FeatureFile | None) -> bool:
+    """Such a file may list a cell twice."""
+    return old is not None and old.command == AFRESH
 
-    def still_stands(cell: Cell) -> bool:
-        if cell.label is None or cell.identity in listed:
-            return False
-        if cell.database or cell.identity not in labelled:
-            return True
-        return cell.image not in paths and os.path.exists(cell.image)
 
-    return _gone(before, mentions) + [c for c in before if c.identity in now and still_stands(c)]
+def _count_labels(cells: Iterable[Cell]) -> int:
+    return sum(cell.label is not None for cell in cells)

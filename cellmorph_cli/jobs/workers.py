@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
@@ -25,13 +25,17 @@ log = logging.getLogger(__name__)
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 MOST_ON_WINDOWS = 61  # processes in one pool
 
+OnSkip = Callable[[Cell, CellmorphError], None]
+
 
 class Workers(NamedTuple):
     jobs: int | None = None  # None: every core that the process may use
     scheduler: str | None = None  # a Dask scheduler's address
 
-    def map(self, work: Work[Result], cells: Sequence[Cell]) -> Iterator[tuple[Cell, Result]]:
-        """Each cell with its result. Those that fail are named and skipped."""
+    def map(
+        self, work: Work[Result], cells: Sequence[Cell], on_skip: OnSkip | None = None
+    ) -> Iterator[tuple[Cell, Result]]:
+        """Each cell with its result. Those that fail are named, shown to `on_skip` and skipped."""
         if not cells:
             return
         jobs = self.jobs or usable_cores()
@@ -48,6 +52,8 @@ class Workers(NamedTuple):
         for cell, outcome in zip(cells, outcomes, strict=True):
             if isinstance(outcome, CellmorphError):
                 report_skipped(log, outcome)
+                if on_skip:
+                    on_skip(cell, outcome)
             else:
                 yield cell, outcome
 

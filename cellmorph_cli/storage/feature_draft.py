@@ -7,30 +7,27 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmorph_cli import __version__
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.identity import common_start, differing
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.files import APPLICATION_ID, move_into_place
 from cellmorph_cli.recipes.recipe import Recipe
 from cellmorph_cli.storage import feature_file
 from cellmorph_cli.storage.documents import layout_data, recipe_data
-from cellmorph_cli.storage.feature_file import (
-    Key,
-    checksum,
-    details_of,
-    fingerprint_of,
-    finished_keys,
-    key_of,
-)
+from cellmorph_cli.storage.feature_cells import Contents, fingerprint_of, insert, write_cells
+from cellmorph_cli.storage.feature_file import Key, finished_keys, key_of
 from cellmorph_cli.storage.feature_rows import FeatureRow
 
 SECONDS_BETWEEN_COMMITS = 1.0
+SAME_CELL = "content = ? AND box = ? AND resolution = ?"
 
 
 @contextmanager
@@ -51,6 +48,7 @@ def open_draft(output: str, recipe: Recipe) -> Iterator["Draft"]:
 class Draft:
     def __init__(self, output: str, recipe: Recipe) -> None:
         self.output, self.path = output, f"{output}.partial"
+        self._copy = f"{output}.new.partial"
         self._work = json.dumps(recipe_data(replace(recipe, framing=None)))
         self._waiting: list[tuple[Any, ...]] = []
         self._committed = time.monotonic()
@@ -58,7 +56,7 @@ class Draft:
         self.finished: set[Key] = set()
         if os.path.exists(self.path):
             with suppress(sqlite3.DatabaseError):  # a damaged draft is only lost time
-                self.database = self._connect()
+                self.database = _connect(self.path)
                 stored = self.database.execute("SELECT value FROM meta WHERE key = 'work'")
                 if stored.fetchall() == [(self._work,)]:
                     self.finished = finished_keys(self.database, recipe.copies, verify=True)
@@ -79,50 +77,41 @@ class Draft:
     def publish(
         self,
         recipe: Recipe,
-        cells: Sequence[Cell],
+        contents: Contents,
         duplicates: Iterable[Cell],
-        earlier: str | None,
         command: str,
+        sound: Sequence[Cell] = (),
     ) -> None:
-        """Replace the output, after its backup. Blocks that are not here come from `earlier`."""
-        database = self._commit()
-        rows = [(cell.image, str(cell.box or ""), *details_of(cell)) for cell in cells]
-        meta = {"recipe": json.dumps(recipe_data(recipe))}
-        meta["layout"] = json.dumps(layout_data(recipe.layout()))
-        meta["checksum"] = str(checksum(meta["recipe"], meta["layout"], rows))
-        meta["software"] = json.dumps(
-            {"command": command, "cellmorph": __version__, "numpy": np.__version__}
-        )
-        if earlier:
-            database.execute("ATTACH ? AS earlier", [feature_file.read_only_uri(earlier)])
-        same_cell = "content = ? AND box = ? AND resolution = ?"
-        keys = dict.fromkeys(map(key_of, cells))
-        with database:
-            unwanted = self.finished - keys.keys()
-            database.executemany(f"DELETE FROM blocks WHERE {same_cell}", unwanted)
-            if earlier:
-                database.executemany(
-                    f"REPLACE INTO blocks SELECT * FROM earlier.blocks WHERE {same_cell} "
-                    "AND variant <= ?",
-                    ((*key, recipe.copies) for key in keys if key not in self.finished),
-                )
-            _fill(database, "cells", rows)
-            _fill(database, "files", [(cell.image, *fingerprint_of(cell)) for cell in duplicates])
-            database.executemany("REPLACE INTO meta VALUES (?, ?)", meta.items())
-            # Only now does the file say that it is a feature file.
-            database.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
-            database.execute(f"PRAGMA user_version = {feature_file.FORMAT_VERSION}")
-        self.close()
-        if os.path.exists(self.output) and os.path.getsize(self.output):
-            _back_up(self.output)
-        move_into_place(self.path, self.output)
+        """Replace the output, after its backup. Blocks that are not here come from the output.
+
+        `sound` is the output's list of cells, if it has this recipe and its blocks are trusted.
+        """
+        self._commit()
+        # Where little changes, to copy the file is far quicker than to copy its rows.
+        in_copy = 2 * len(self.finished) < len(sound)
+        try:
+            if in_copy:
+                shutil.copyfile(self.output, self._copy)
+            self.close()
+            with closing(_connect(self._copy if in_copy else self.path)) as database, database:
+                if in_copy:
+                    self._add_to_copy(database, sound, contents.cells)
+                else:
+                    self._add_from_output(database, recipe, contents.cells)
+                kept = common_start(sound, contents.cells) if in_copy else 0
+                _describe(database, recipe, contents, duplicates, command, kept)
+            if os.path.exists(self.output) and os.path.getsize(self.output):
+                _back_up(self.output)
+            move_into_place(self._copy if in_copy else self.path, self.output)
+        finally:
+            _remove(self._copy)
+        self.discard()
 
     def discard(self) -> None:
         self._waiting.clear()
         self.close()
-        for path in (f"{self.path}-journal", self.path):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+        for path in (f"{self.path}-journal", self.path, self._copy):
+            _remove(path)
 
     def close(self) -> None:
         try:
@@ -133,12 +122,35 @@ class Draft:
                 self.database.close()
                 self.database = None
 
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(os.path.abspath(self.path), uri=True)
+    def _add_to_copy(
+        self, database: sqlite3.Connection, before: Sequence[Cell], cells: Sequence[Cell]
+    ) -> None:
+        database.execute("PRAGMA journal_mode = OFF")  # an unfinished copy is thrown away
+        database.execute("PRAGMA secure_delete = ON")  # a dropped patient leaves no trace
+        left, came = (set(map(key_of, some)) for some in differing(before, cells))
+        database.execute("ATTACH ? AS donor", [feature_file.read_only_uri(self.path)])
+        database.executemany(f"DELETE FROM blocks WHERE {SAME_CELL}", left - came)
+        database.executemany(
+            f"REPLACE INTO blocks SELECT * FROM donor.blocks WHERE {SAME_CELL}",
+            sorted(came & self.finished),
+        )
 
-    def _commit(self) -> sqlite3.Connection:
+    def _add_from_output(
+        self, database: sqlite3.Connection, recipe: Recipe, cells: Sequence[Cell]
+    ) -> None:
+        keys = dict.fromkeys(map(key_of, cells))
+        if not self.finished.issuperset(keys):
+            database.execute("ATTACH ? AS donor", [feature_file.read_only_uri(self.output)])
+            database.executemany(
+                f"REPLACE INTO blocks SELECT * FROM donor.blocks WHERE {SAME_CELL} "
+                "AND variant <= ?",
+                ((*key, recipe.copies) for key in keys if key not in self.finished),
+            )
+        database.executemany(f"DELETE FROM blocks WHERE {SAME_CELL}", self.finished - keys.keys())
+
+    def _commit(self) -> None:
         if self.database is None:
-            self.database = self._connect()
+            self.database = _connect(self.path)
             self.database.executescript(f"PRAGMA page_size = 8192; BEGIN; {feature_file.SCHEMA}")
             self.database.execute("INSERT INTO meta VALUES ('work', ?)", [self._work])
             self.database.commit()
@@ -147,36 +159,51 @@ class Draft:
                 "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._waiting
             )
         self._waiting, self._committed = [], time.monotonic()
-        return self.database
 
 
-def _fill(database: sqlite3.Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Text goes in as bytes, since a file's name need not be UTF-8."""
-    database.execute(f"DELETE FROM {table}")
-    if rows:
-        places = ", ".join(
-            f"CASE typeof(?{n}) WHEN 'blob' THEN CAST(?{n} AS TEXT) ELSE ?{n} END"
-            for n in range(1, len(rows[0]) + 1)
-        )
-        encoded = (
-            [
-                v.encode(errors="surrogateescape") if type(v) is str and not v.isascii() else v
-                for v in row
-            ]
-            for row in rows
-        )
-        database.executemany(f"INSERT INTO {table} VALUES ({places})", encoded)
+def _connect(path: str) -> sqlite3.Connection:
+    """The output's lock excludes other writers, and a share may have no locks for SQLite."""
+    return sqlite3.connect(f"{Path(path).absolute().as_uri()}?nolock=1", uri=True)
+
+
+def _describe(
+    database: sqlite3.Connection,
+    recipe: Recipe,
+    contents: Contents,
+    duplicates: Iterable[Cell],
+    command: str,
+    kept: int,
+) -> None:
+    """Write all but the blocks. The first `kept` cells are there already."""
+    heading = json.dumps(recipe_data(recipe)), json.dumps(layout_data(recipe.layout()))
+    software = {"command": command, "cellmorph": __version__, "numpy": np.__version__}
+    meta = {"recipe": heading[0], "layout": heading[1], "software": json.dumps(software)}
+    meta["checksum"] = write_cells(database, "cells", contents.cells, heading, kept)
+    for table in feature_file.FURTHER_TABLES:
+        database.execute(f"CREATE TABLE IF NOT EXISTS main.{table} AS SELECT * FROM cells LIMIT 0")
+        meta[table] = write_cells(database, table, getattr(contents, table))
+    database.execute("DELETE FROM files")
+    insert(database, "files", [(cell.image, *fingerprint_of(cell)) for cell in duplicates])
+    database.executemany("REPLACE INTO meta VALUES (?, ?)", meta.items())
+    # Only now does the file say that it is a feature file.
+    database.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
+    database.execute(f"PRAGMA user_version = {feature_file.FORMAT_VERSION}")
 
 
 def _back_up(path: str) -> None:
     """As a second link, so that readers never find `path` missing."""
     spare = f"{path}.bak.partial"
-    with suppress(FileNotFoundError):
-        os.unlink(spare)
+    _remove(spare)
     try:
         os.link(path, spare)
     except OSError:  # a file system without hard links
-        shutil.copy2(path, spare)
+        shutil.copyfile(path, spare)
+        with suppress(OSError):  # and perhaps without permissions
+            shutil.copystat(path, spare)
     os.replace(spare, f"{path}.bak")
-    with suppress(FileNotFoundError):  # renaming does nothing if both were already one file
-        os.unlink(spare)
+    _remove(spare)  # renaming does nothing if both were already one file
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)

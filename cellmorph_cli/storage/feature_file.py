@@ -5,24 +5,22 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from itertools import repeat
-from operator import attrgetter
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
 from cellmorph_cli.files import FEATURES, kind_of
-from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Layout, Recipe
 from cellmorph_cli.storage.documents import read_layout, read_recipe
+from cellmorph_cli.storage.feature_cells import Contents, fingerprint_of, read_cells
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack
 
 FORMAT_VERSION = 1
@@ -41,23 +39,15 @@ CREATE TABLE blocks (
     PRIMARY KEY (content, box, resolution, variant, name)
 );
 """
-
-# The columns of `cells` after `path` and `box`, and of `files` after `path`. Each holds the field
-# of `Cell` that has its name. Any other field is not stored, and reads as its default.
-FILE_COLUMNS = "content", "size", "time"
-CELL_COLUMNS = "id", "label", "name", "slide", "patient", "resolution", "database", *FILE_COLUMNS
-fingerprint_of, details_of = attrgetter(*FILE_COLUMNS), attrgetter(*CELL_COLUMNS)
+# Tables with the columns of `cells`, each with a checksum under its name in `meta`. The first
+# release wrote neither, and passes them over.
+FURTHER_TABLES = "copies", "skipped"
 
 Key = tuple[str, str, float]  # all that a cell's features depend on
 
 
 def key_of(cell: Cell) -> Key:
     return cell.content, str(cell.box or ""), cell.resolution or 0.0
-
-
-def checksum(*parts: Any) -> int:
-    """Of what describes the cells. SQLite itself does not notice a changed value."""
-    return zlib.crc32(json.dumps(parts, check_circular=False).encode())
 
 
 def read_only_uri(path: str) -> str:
@@ -73,15 +63,6 @@ def finished_keys(database: sqlite3.Connection, copies: int, verify: bool) -> se
         database.create_function("crc32", 1, zlib.crc32)
         keys -= set(database.execute(query + "crc32(data) != checksum"))
     return keys
-
-
-def _cells(rows: Sequence[tuple[Any, ...]]) -> list[Cell]:
-    """Column by column, which is several times quicker than naming each row's fields."""
-    columns = dict(zip(("image", "box", *CELL_COLUMNS), zip(*rows, strict=True), strict=True))
-    boxes = {box: Box(*map(int, box.split(","))) for box in set(columns["box"]) if box}
-    columns["box"] = tuple(map(boxes.get, columns["box"]))
-    fields = (columns.get(name) or repeat(Cell._field_defaults[name]) for name in Cell._fields)
-    return list(map(Cell, *fields))
 
 
 class FeatureFile:
@@ -104,24 +85,46 @@ class FeatureFile:
                 raise NewerVersionError(
                     f"{path}: a feature file of the newer format {version}; upgrade cellmorph"
                 )
-            meta = dict(self.database.execute("SELECT key, value FROM meta"))
-            query = f"SELECT path, box, {', '.join(CELL_COLUMNS)} FROM cells ORDER BY rowid"
-            rows = self.database.execute(query).fetchall()
             if size < pages * page:
                 raise ValueError("it is cut short")
-            if int(meta["checksum"]) != checksum(meta["recipe"], meta["layout"], rows):
-                raise ValueError("its cells do not match their checksum")
+            meta = self._meta = dict(self.database.execute("SELECT key, value FROM meta"))
+            heading = meta["recipe"], meta["layout"]
+            self.cells = read_cells(self.database, "cells", meta["checksum"], heading)
             self.recipe = read_recipe(json.loads(meta["recipe"]))
             self.command = json.loads(meta["software"])["command"]  # that wrote it
             self.layout = self._stored = read_layout(json.loads(meta["layout"]))
-            self.cells = _cells(rows)
         self._sources = {block.name: block.name for block in self.layout}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.database.close()
+
+    @cached_property
+    def contents(self) -> Contents:
+        further: dict[str, list[Cell]] = {table: [] for table in FURTHER_TABLES}
+        with self._reading():
+            tables = {row[0] for row in self.database.execute("SELECT name FROM sqlite_master")}
+            for table in further.keys() & (tables | self._meta.keys()):
+                further[table] = read_cells(self.database, table, self._meta[table])
+        return Contents(self.cells, **further)
+
+    @property
+    def mentions(self) -> list[Cell]:
+        """Every mention of each of `cells` in turn, with its own path, slide and label."""
+        copies: dict[Identity, list[Cell]] = {}
+        for cell in self.contents.copies:
+            copies.setdefault(cell.identity, []).append(cell)
+        return [each for cell in self.cells for each in copies.get(cell.identity) or [cell]]
+
+    @property
+    def skipped(self) -> list[Cell]:
+        """The mentions of cells that could not be described. A slide's overview is no cell."""
+        return self.contents.skipped
 
     def narrowed(self, recipe: Recipe, layout: Layout) -> Self:
         """The same open file, as if it held only the blocks of `recipe`, in their order."""
@@ -152,12 +155,13 @@ class FeatureFile:
         with self._reading():
             return finished_keys(self.database, copies, verify)
 
-    def fingerprints(self) -> dict[str, tuple[str, int, int]]:
-        """Content, size and time of each image file that was read, copies included."""
+    def fingerprints(self, paths: Container[str]) -> dict[str, tuple[str, int, int]]:
+        """Content, size and time of those image files that were read, copies included."""
         query = "SELECT path, content, size, time FROM files"
         with self._reading():
-            copies = {row[0]: row[1:] for row in self.database.execute(query)}
-        return copies | {cell.image: fingerprint_of(cell) for cell in self.cells}
+            known = {row[0]: row[1:] for row in self.database.execute(query) if row[0] in paths}
+        known.update((c.image, fingerprint_of(c)) for c in self.cells if c.image in paths)
+        return known
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -1,0 +1,1 @@
+"""What a later run of `cellfeatures` keeps of a feature file, and what it may lose."""

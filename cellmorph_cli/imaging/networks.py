@@ -5,6 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from cellmorph_cli.arrays import Array
+
 FATAL = 4  # of ONNX Runtime's log levels; lesser faults reach the caller as exceptions
 
 
@@ -25,3 +29,13 @@ def session(path: Path | str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = FATAL
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def upright_pose(green: Array) -> tuple[int, int, bool]:
+    """The steps along rows and columns, and the transposition, that lay a picture's centre of
+    mass in one fixed octant. All eight turns and mirror images of it then look the same."""
+    down, across = (
+        float(sums @ (np.arange(len(sums)) - (len(sums) - 1) / 2))
+        for sums in (green.sum(axis=1), green.sum(axis=0))
+    )
+    return (1 if down >= 0 else -1), (1 if across >= 0 else -1), abs(down) > abs(across)

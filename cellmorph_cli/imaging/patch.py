@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cellmorph_cli.arrays import Bytes
+
+if TYPE_CHECKING:
+    from cellmorph_cli.imaging.scene import Scene
 
 Derived = TypeVar("Derived")
 
@@ -18,6 +21,7 @@ class Patch:
     rgb: Bytes  # height × width × 3, C-contiguous
     resolution: float | None = None  # µm per pixel
     mask: Bytes | None = None  # BACKGROUND, CYTOPLASM or NUCLEUS for each pixel
+    scene: "Scene | None" = None  # the same cell before it was masked
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def derive(self, function: Callable[["Patch"], Derived]) -> Derived:

@@ -21,6 +21,8 @@ FAINTEST_NUCLEUS, GREYEST_NUCLEUS = 0.05, 0.3
 # Rows: density (the channels' mean), blueness (against orange) and purpleness (against green).
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 3, 2 / 3, -1 / 3]])
 CHANNELS = ("density", "blueness", "purpleness")
+# The range of chromatin over Romanowsky stains and cameras: log density, blueness, purpleness.
+NUCLEAR_STAINS = (np.log(0.18), -0.03, 0.45), (np.log(1.25), 0.65, 1.15)
 
 
 def optical_density(levels: Array) -> Floats:

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.balance import UNLIT, background
+from cellmorph_cli.imaging.borders import without_border
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.window import Window
 from cellmorph_cli.segmentation.regions import Regions, close_up
@@ -95,6 +96,7 @@ def _tiles(image: Image.Image, side: float) -> Iterator[Window]:
 def find_boxes(image: Image.Image, resolution: float | None) -> list[Box]:
     """A box with a narrow margin around each nucleated cell."""
     check_resolution(resolution)
+    image = without_border(image).image
     resolution = resolution or measure_resolution(image)
     if resolution is None:
         return []

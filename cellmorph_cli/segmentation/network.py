@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellmorph_cli.arrays import Floats
-from cellmorph_cli.imaging.networks import session
+from cellmorph_cli.imaging.networks import session, upright_pose
 from cellmorph_cli.jit import jit
 
 WEIGHTS = Path(__file__).with_name("network.onnx")
@@ -24,16 +24,6 @@ class Evidence(NamedTuple):
     core: Floats  # deep inside a cell; the cores of touching cells lie apart
     red: Floats  # a red cell, against all else
     log_resolution: Floats  # of µm per pixel, from the size of the red cells nearby
-
-
-def _upright(green: Floats) -> tuple[int, int, bool]:
-    """The steps along rows and columns, and the transposition, that lay a picture's centre of
-    mass in one fixed octant. All eight turns and mirror images of it then look the same."""
-    down, across = (
-        float(sums @ (np.arange(len(sums)) - (len(sums) - 1) / 2))
-        for sums in (green.sum(axis=1), green.sum(axis=0))
-    )
-    return (1 if down >= 0 else -1), (1 if across >= 0 else -1), abs(down) > abs(across)
 
 
 @jit
@@ -52,7 +42,7 @@ def _absorbed(rgb: Floats, white: Floats) -> Floats:
 
 def classify(rgb: Floats, white: Floats) -> Evidence:
     """What each pixel shows, given the colour of the background."""
-    down, across, transposed = _upright(rgb[..., 1])
+    down, across, transposed = upright_pose(rgb[..., 1])
     upright = rgb[::down, ::across].swapaxes(0, int(transposed))
     [[padded]] = session(WEIGHTS).run(None, {"absorbed": _absorbed(upright, white)[None]})
     turned = padded[:, : upright.shape[0], : upright.shape[1]]

@@ -6,22 +6,22 @@ remote copy no longer shows which scanner it came from.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
+from cellmorph_cli.imaging.preparation.scene_variation import varied
 from cellmorph_cli.imaging.preparation.warp import sample
 from cellmorph_cli.imaging.regions import Regions, bounds, regions
 from cellmorph_cli.imaging.smoothing import blur
-from cellmorph_cli.imaging.stain import normalised, to_rgb
+from cellmorph_cli.imaging.stain import NUCLEAR_STAINS, normalised, to_rgb
 from cellmorph_cli.imaging.statistics import moments
 
 VERSION = 1
 
-# The range of chromatin over Romanowsky stains and cameras: log density, blueness, purpleness.
-NUCLEAR_STAINS = (np.log(0.18), -0.03, 0.45), (np.log(1.25), 0.65, 1.15)
 # Shares of remote cells: cut by the edge of the field, and dried small in a thick part of the film.
 CUT_OFF, SHRUNKEN = 0.06, 0.2
 # Deviations of what blueness and purpleness (rows) take from each (columns). Eosin's red, which
@@ -32,12 +32,15 @@ HUE_MIXING = (0.2, 0.2), (0.45, 0.2)
 def vary(patch: Patch, rng: Generator, variant: int, blurring: float = 1.0) -> Patch:
     """`blurring` scales how far the microscope and camera may differ."""
     parts = patch.derive(regions)
-    if not parts.cell.any():
-        return patch
     remoteness = min(rng.uniform(0, 1.5), 1.0)
     shrinkage = rng.random() * (rng.random() < SHRUNKEN * remoteness)
     # The same microscope model may well be used with a remote stain, but seldom the reverse.
     optics = blurring * remoteness * min(rng.uniform(0, 2.5), 1.0)
+    # The scene draws from a stream of its own, so the cell's copy is the same with or without it.
+    change = partial(varied, rng=rng.spawn(1)[0], remoteness=remoteness, optics=optics)
+    scene = patch.scene and replace(patch.scene, change=change)
+    if not parts.cell.any():
+        return replace(patch, scene=scene)
     dyes = _restain(patch, rng, remoteness, shrinkage)
     dyes *= _dome(parts, rng, optics)
     layers = np.concatenate([dyes, [parts.cell, parts.nucleus]], dtype=np.float32)
@@ -47,7 +50,7 @@ def vary(patch: Patch, rng: Generator, variant: int, blurring: float = 1.0) -> P
     nucleus = _swollen(layers[4], layers[3], dyes[0], parts.pixel, rng, optics)
     mask = _redraw(layers[3], nucleus, softness, parts.pixel, rng, remoteness)
     window = bounds(mask > 0, 4)
-    return replace(patch, rgb=to_rgb(dyes[:, *window]), mask=mask[window].copy())
+    return replace(patch, rgb=to_rgb(dyes[:, *window]), mask=mask[window].copy(), scene=scene)
 
 
 def _restain(patch: Patch, rng: Generator, remoteness: float, shrinkage: float) -> Floats:

@@ -1,0 +1,1 @@
+"""From cells to a study: measurements, and the outcomes of patients."""

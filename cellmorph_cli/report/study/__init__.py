@@ -1,0 +1,1 @@
+"""The tables of `measure`, and the summary and page of `cohort`."""

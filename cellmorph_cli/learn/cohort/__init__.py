@@ -1,0 +1,1 @@
+"""Learning about patients from the means of their cells."""

@@ -10,7 +10,7 @@ from cellmorph_cli.learn.examples import Examples, guess
 from cellmorph_cli.learn.svm import multiclass
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
-from cellmorph_cli.learn.svm.machines import Machine, Stopping, train
+from cellmorph_cli.learn.svm.machines import Stopping, biases_of, train, untrained
 from cellmorph_cli.learn.svm.svm import Svm
 
 
@@ -45,6 +45,14 @@ def test_kernels_match_their_formulas(name):
     kernel = Kernel(name).fitted(X)
     expected = [[TWINS[name](x, y, kernel.parameter) for y in X[5:40]] for x in X[:9]]
     assert_allclose(kernel(X[:9], X[5:40]), expected, rtol=1e-4, atol=1e-5)
+    in_fitting = kernel.among(X)(np.arange(9), slice(5, 40), np.empty((9, 35), np.float32))
+    assert_allclose(in_fitting, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_the_gaussian_kernel_of_fitting_is_exact_over_its_whole_range():
+    x = np.arange(200, dtype=np.float32)[:, None] / 16
+    values = Kernel("gaussian", 0.5).among(x)(slice(1), slice(None), np.empty((1, 200), np.float32))
+    assert_allclose(values, np.exp(-np.square(x.T, dtype=float).clip(0, 60)), rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "perceptron"])
@@ -104,11 +112,12 @@ def test_each_stopping_rule_holds_when_training_ends(solver, mask):
     order = np.argsort(pair.labels)
     x, kernel, cost = pair.blocks["features"][order], Kernel("gaussian", 0.3), 10
     cache = KernelCache(kernel, x, np.array([0, (pair.labels < 0).sum(), len(x)]), 10)
-    machine = Machine(np.array([1, -1]), cache, solver, Stopping(1e-3, mask, 5000))
-    train([machine], cache, np.full(len(x), cost))
+    machine = untrained(np.array([[0, 1]]), cache, solver)
+    train(machine, cache, np.full(len(x), cost), Stopping(1e-3, mask, 5000))
+    [bias] = biases_of(machine)
     beta, gram = machine.beta, kernel(x, x).astype(float)
-    margins = machine.y * (gram @ beta + machine.bias)
-    norm = beta @ gram @ beta + (solver == "ascent") * machine.bias**2
+    margins = machine.y * (gram @ beta + bias)
+    norm = beta @ gram @ beta + (solver == "ascent") * bias**2
     primal, dual = norm / 2 + cost * np.maximum(1 - margins, 0).sum(), abs(beta).sum() - norm / 2
     if mask & 1:
         assert (primal - dual) / (primal + 1) <= 1.05e-3

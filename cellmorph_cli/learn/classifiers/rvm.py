@@ -53,7 +53,7 @@ class Rvm(Configurable):
         contests = multiclass.contests(self.multiclass, len(classes))
         sides = [multiclass.signs(pair, len(classes)).astype(np.int8)[labels] for pair in contests]
         used, weights = self._choose(kernel, x, sides, counts)
-        if self.sharing and contests:
+        if self.sharing and sides:
             # The first rows are one of each class. A class too small to earn a vector is given one.
             used = np.union1d(used, np.setdiff1d(labels, labels[used]))
             weights = self._share(kernel, x, x[used], sides, counts)
@@ -134,7 +134,7 @@ class RvmClassifier:
         x = matrix(blocks)
         if len(self.classes) == 1:
             return np.zeros((len(x), 1), np.float32)
-        parts = slices(len(x), ROWS_AT_ONCE)
+        parts = slices(len(x), multiclass.rows_at_once(len(self.classes)))
         return np.concatenate(parallel_map(lambda rows: self._scores(x[rows]), parts))
 
     def _scores(self, x: Floats) -> Floats:
@@ -142,7 +142,7 @@ class RvmClassifier:
         if self.multiclass == "ovr":
             return odds
         count = len(self.classes)
-        one, other = np.transpose(multiclass.contests(self.multiclass, count))
-        margins = np.zeros((len(x), count, count), np.float32)
+        one, other = multiclass.contests(self.multiclass, count).T
+        margins = np.zeros((len(x), count, count), odds.dtype)
         margins[:, one, other], margins[:, other, one] = odds, -odds
         return multiclass.class_scores(self.multiclass, margins)

@@ -7,7 +7,8 @@ from cellmorph_cli.learn.parallel import parallel_map, slices
 from cellmorph_cli.learn.svm.kernels import Kernel
 
 ROWS_AT_ONCE = 512
-FEW_CELLS = 1500  # up to here the whole kernel costs less than the rounds that would spare some
+# Up to either, the whole kernel costs less than the rounds that would spare some of it.
+FEW_CELLS, FEW_CELLS_A_CLASS = 1500, 100
 
 
 class KernelCache:
@@ -19,14 +20,15 @@ class KernelCache:
 
     def __init__(self, kernel: Kernel, x: Floats, starts: Integers, megabytes: float) -> None:
         """`x` is sorted by class, and class c has the rows from starts[c] to starts[c + 1]."""
-        self.kernel, self.x, self.starts = kernel, x, starts
+        self.block, self.starts = kernel.among(x), starts
         self.sizes = np.diff(starts)
         # The floor is what the smallest working set needs.
         self.capacity = max(int(megabytes * 2**18), 16 * len(x))
         self.values = np.empty(min(self.capacity, len(x) ** 2), np.float32)
         self.offsets = np.full((len(self.sizes), len(x)), -1)  # class × cell, into `values`
         self.used = 0
-        if len(x) <= FEW_CELLS and len(x) ** 2 <= self.capacity:
+        few = max(FEW_CELLS, FEW_CELLS_A_CLASS * len(self.sizes))
+        if len(x) <= few and len(x) ** 2 <= self.capacity:
             self._fill()
 
     def fetch(self, wanted: Flags) -> None:
@@ -48,16 +50,18 @@ class KernelCache:
 
     def _fill(self) -> None:
         """All of it, from the half below the diagonal."""
-        x, gram = self.x, self.values.reshape(len(self.x), -1)
+        count = self.starts[-1]
+        gram = self.values.reshape(count, count)
 
         def band(rows: slice) -> None:
-            gram[rows, : rows.stop] = values = self.kernel(x[rows], x[: rows.stop])
+            values = np.empty(gram[rows, : rows.stop].shape, np.float32)
+            gram[rows, : rows.stop] = self.block(rows, slice(rows.stop), values)
             gram[: rows.start, rows] = values[:, : rows.start].T
 
-        parallel_map(band, slices(len(x), 128)[::-1])
-        self.offsets[:] = self.starts[:-1, None] + len(x) * np.arange(len(x))
+        parallel_map(band, slices(count, 128)[::-1])
+        self.offsets[:] = self.starts[:-1, None] + count * np.arange(count)
         self.used = len(self.values)
 
     def _compute(self, piece: tuple[Integers, int, Floats]) -> None:
         cells, against, out = piece
-        self.kernel(self.x[cells], self.x[self.starts[against] : self.starts[against + 1]], out)
+        self.block(cells, slice(self.starts[against], self.starts[against + 1]), out)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats
+from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
 
 Pairwise = Callable[[Floats, Floats, Floats], None]
+Picked = Integers | slice
+Among = Callable[[Picked, Picked, Floats], Floats]  # fills the last with rows × columns
 
 SMALLEST_EXPONENT = -60.0  # below it exp() nears the denormal numbers, which are slow
 
@@ -123,11 +125,27 @@ class Kernel:
         return replace(self, parameter=default)
 
     def __call__(self, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
-        """len(x) × len(y) values, from and in float32."""
+        """len(x) × len(y) values, in float32 unless `x` is finer."""
         if out is None:
-            out = np.empty((len(x), len(y)), np.float32)
+            out = np.empty((len(x), len(y)), np.result_type(x, np.float32))
         self.kind.measure(x, y, out)
         if self.kind.transform is not None:
             assert self.parameter is not None, "call fitted() first"
             self.kind.transform(out, self.parameter, x.shape[1])
         return out
+
+    def among(self, x: Floats) -> Among:
+        """For fitting, which asks for many blocks of the kernel between rows of one table."""
+        if self.name != "gaussian" or x.dtype != np.float32:
+            return lambda rows, columns, out: self(x[rows], x[columns], out)
+        from cellmorph_cli.learn.svm.gaussian import from_products
+
+        assert self.parameter is not None, "call fitted() first"
+        squares, rate = np.vecdot(x, x), 0.5 / self.parameter
+
+        def block(rows: Picked, columns: Picked, out: Floats) -> Floats:
+            _products(x[rows], x[columns], out)
+            from_products(out, squares[rows], squares[columns], rate, SMALLEST_EXPONENT)
+            return out
+
+        return block

@@ -8,63 +8,131 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.jit import jit
 from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.svm.cache import KernelCache
-from cellmorph_cli.learn.svm.working_sets import Dual, Rows, advance, mark
+from cellmorph_cli.learn.svm.working_sets import Dual, Rows, advance, places
 
 LARGEST_WORKING_SET = 1024
+CELLS_A_TASK = 2000  # smaller machines share a task, for a call costs more than they do
 
 
 class Stopping(NamedTuple):
     tolerance: float
     rules: int  # a mask of GAP_RULE and KKT_RULE: all of these must hold
-    steps: int  # the cap, for each cell of a machine
+    steps_a_cell: int  # the cap, for each cell of a machine
+    steps: int = 2**62  # and for a whole machine
 
 
-class Machine:
-    """The dual problem of the classes with sign 1 against those with sign −1."""
+class Machines(NamedTuple):
+    """Their dual problems, end to end. Hundreds of classes make too many for an object each."""
 
-    def __init__(self, signs: Integers, cache: KernelCache, solver: str, stop: Stopping) -> None:
-        self.rows, self.stop = Rows(cache.values, cache.offsets, cache.starts), stop
-        of_cell = signs.repeat(cache.sizes)
-        self.cells = of_cell.nonzero()[0]
-        self.y = of_cell[self.cells].astype(float)
-        self.beta, low, high = np.zeros((3, len(self.y)))
-        largest = min(LARGEST_WORKING_SET, cache.capacity // len(self.y))
-        state = self.y.copy(), self.beta, low, high
-        self.dual = Dual(signs.nonzero()[0], self.cells, *state, solver == "smo", largest)
-
-    def start(self, costs: Floats) -> None:
-        """Go on from the present coefficients, so no cost may be lower than before."""
-        bound = self.y * costs[self.cells]
-        self.dual.low[:], self.dual.high[:] = np.minimum(bound, 0), np.maximum(bound, 0)
-        self.chosen: Integers = np.empty(0, np.int64)
-        self.steps_left, self.converged = self.stop.steps * len(self.y), False
-
-    @property
-    def bias(self) -> float:
-        return self.level if self.dual.has_bias else float(self.beta.sum())
-
-    @property
-    def running(self) -> bool:
-        return not self.converged and self.steps_left > 0
-
-    def advance(self) -> None:
-        self.chosen, self.steps_left, self.converged, self.level, self.objective = advance(
-            self.dual, self.rows, self.chosen, *self.stop[:2], self.steps_left
-        )
+    classes: Integers  # machine × the classes that it reads
+    firsts: Integers  # machine m has the places from firsts[m] to firsts[m + 1]
+    has_bias: bool
+    # For each place:
+    cells: Integers
+    y: Floats
+    gradient: Floats
+    beta: Floats
+    low: Floats
+    high: Floats
+    chosen: Flags  # for the next working set
+    # For each machine:
+    largest_sets: Integers
+    steps_left: Integers
+    converged: Flags
+    levels: Floats
+    objectives: Floats
 
 
-def train(machines: list[Machine], cache: KernelCache, costs: Floats) -> None:
-    for machine in machines:
-        machine.start(costs)
-    while running := [machine for machine in machines if machine.running]:
-        # As many as leave the cache room to remember; the others wait for their turn.
-        needs = np.cumsum([len(machine.chosen) * len(machine.y) for machine in running])
-        running = running[: max(1, int(np.count_nonzero(needs <= cache.capacity // 4)))]
+def untrained(contests: Integers, cache: KernelCache, solver: str) -> Machines:
+    """A machine for each row of `contests`, whose first class has the sign 1."""
+    count, against_rest = len(contests), (contests[:, 0] == contests[:, 1]).any()
+    classes = np.tile(np.arange(len(cache.sizes)), (count, 1)) if against_rest else contests
+    lengths, sizes = cache.sizes[classes].ravel(), cache.sizes[classes].sum(axis=1)
+    shifts = cache.starts[classes].ravel() - (lengths.cumsum() - lengths)
+    y = np.where(classes == contests[:, :1], 1.0, -1.0).repeat(lengths)
+    return Machines(
+        classes,
+        np.append(0, sizes.cumsum()),
+        solver == "smo",
+        np.arange(len(y)) + shifts.repeat(lengths),
+        y,
+        gradient=y.copy(),
+        beta=np.zeros(len(y)),
+        low=np.zeros(len(y)),
+        high=np.zeros(len(y)),
+        chosen=np.zeros(len(y), bool),
+        largest_sets=np.minimum(LARGEST_WORKING_SET, cache.capacity // sizes),
+        steps_left=np.zeros(count, np.int64),
+        converged=np.zeros(count, bool),
+        levels=np.zeros(count),
+        objectives=np.zeros(count),
+    )
+
+
+def biases_of(machines: Machines) -> Floats:
+    if machines.has_bias:
+        return machines.levels
+    return np.add.reduceat(machines.beta, machines.firsts[:-1])
+
+
+def train(machines: Machines, cache: KernelCache, costs: Floats, stop: Stopping) -> Integers:
+    """Go on from the present coefficients, so no cell's cost may be lower than before.
+
+    Returns the steps that each machine took.
+    """
+    sizes, rows = np.diff(machines.firsts), Rows(cache.values, cache.offsets, cache.starts)
+    bounds = machines.y * costs[machines.cells]
+    np.minimum(bounds, 0, out=machines.low)
+    np.maximum(bounds, 0, out=machines.high)
+    allowed = np.minimum(stop.steps_a_cell * sizes, stop.steps)
+    machines.steps_left[:], machines.converged[:], machines.chosen[:] = allowed, False, False
+    while len(running := np.flatnonzero(~machines.converged & (machines.steps_left > 0))):
         wanted = np.zeros(cache.offsets.shape, bool)
-        for machine in running:
-            mark(machine.dual, machine.chosen, wanted)
+        # As many as leave the cache room to remember; the others wait for their turn.
+        running = running[: _mark(machines, running, cache.capacity // 4, wanted)]
         cache.fetch(wanted)
-        parallel_map(Machine.advance, sorted(running, key=lambda machine: -len(machine.chosen)))
+        running = running[np.argsort(-sizes[running], kind="stable")]
+        ends = np.flatnonzero(np.diff(sizes[running].cumsum() // CELLS_A_TASK)) + 1
+        parallel_map(
+            lambda some: _advance(machines, some, rows, stop.tolerance, stop.rules),
+            np.split(running, ends),
+        )
+    return allowed - machines.steps_left
+
+
+@jit
+def _mark(machines: Machines, running: Integers, room: int, wanted: Flags) -> int:
+    """Ask for the rows of the first machine, and of as many more as fit. Returns how many."""
+    for count, machine in enumerate(running):
+        first, end = machines.firsts[machine], machines.firsts[machine + 1]
+        chosen = places(machines.chosen[first:end])
+        room -= len(chosen) * (end - first)
+        if count and room < 0:
+            return count
+        for against in machines.classes[machine]:
+            for k in chosen:
+                wanted[against, machines.cells[first + k]] = True
+    return len(running)
+
+
+@jit
+def _advance(machines: Machines, some: Integers, rows: Rows, tolerance: float, rules: int) -> None:
+    for m in some:
+        own = slice(machines.firsts[m], machines.firsts[m + 1])
+        dual = Dual(
+            machines.classes[m], machines.cells[own], machines.gradient[own], machines.beta[own],
+            machines.low[own], machines.high[own], machines.has_bias, machines.largest_sets[m],
+        )  # fmt: skip
+        flags = machines.chosen[own]
+        chosen, steps_left, converged, level, objective = advance(
+            dual, rows, places(flags), tolerance, rules, machines.steps_left[m]
+        )
+        flags[:] = False
+        for k in chosen:
+            flags[k] = True
+        machines.steps_left[m], machines.converged[m] = steps_left, converged
+        machines.levels[m], machines.objectives[m] = level, objective

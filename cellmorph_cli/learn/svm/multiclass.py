@@ -1,22 +1,26 @@
 """From two-class margins to one score a class. The winner's score is the largest."""
 
-from itertools import combinations
-
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 
 SCHEMES = ("ovo", "ovr", "dag")
+MOST_ROWS, MOST_MARGINS = 512, 2**22  # that are scored at once
 
 
-def contests(scheme: str, classes: int) -> list[tuple[int, int]]:
+def contests(scheme: str, classes: int) -> Integers:
     """The two sides of each machine. A class against itself stands for it against the rest."""
     if scheme == "ovr" and classes > 1:
-        return [(one, one) for one in range(classes)]
-    return list(combinations(range(classes), 2))
+        return np.arange(classes).repeat(2).reshape(-1, 2)
+    return np.column_stack(np.triu_indices(classes, 1))
 
 
-def signs(contest: tuple[int, int], classes: int) -> Integers:
+def rows_at_once(classes: int) -> int:
+    """A row has a margin for every pair of classes, so many classes leave room for few rows."""
+    return max(1, min(MOST_ROWS, MOST_MARGINS // classes**2))
+
+
+def signs(contest: Integers, classes: int) -> Integers:
     one, other = contest
     sides = np.full(classes, -1 if one == other else 0)
     sides[other], sides[one] = -1, 1

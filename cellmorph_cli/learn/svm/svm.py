@@ -1,13 +1,14 @@
 """The support vector machine as a learner. Fitting needs Numba; scoring needs NumPy alone."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.arrays import Array, Flags, Floats, Integers
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
 from cellmorph_cli.learn.settings import Configurable, setting
@@ -20,7 +21,6 @@ log = logging.getLogger(__name__)
 
 # With their caps on the steps for each cell of a machine. Ascent crawls under a wide kernel.
 SOLVERS = {"smo": 5000, "ascent": 50_000}
-ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,21 @@ class Svm(Configurable):
 
         They have the same `support_vectors`: the cells that any of them uses.
         """
-        from cellmorph_cli.learn.svm.machines import Machine, Stopping, train
+        _, solutions = self.solve(examples, costs)
+        for fitted, _, converged in solutions:
+            if not converged.all():
+                log.warning(
+                    "%d of %d machines did not converge and stopped at the cap (%s, C %g); "
+                    "lower -C, raise -g or use --set max_steps=N",
+                    *(np.count_nonzero(~converged), len(converged), fitted.kernel, fitted.cost),
+                )
+        return [solution.classifier for solution in solutions]
+
+    def solve(
+        self, examples: Examples, costs: Sequence[float], most_steps: int = 2**62
+    ) -> tuple[Integers, list["Solution"]]:
+        """The rows that became support vectors, and a solution for each cost."""
+        from cellmorph_cli.learn.svm.machines import Stopping, biases_of, train, untrained
 
         order = np.argsort(examples.labels, kind="stable")
         classes, firsts = np.unique(examples.labels[order], return_index=True)
@@ -51,34 +65,33 @@ class Svm(Configurable):
         kernel = self.kernel.fitted(x)
         cache = KernelCache(kernel, x, starts, self.cache_mb)
         steps = min(self.max_steps or SOLVERS[self.solver], 2**31)
-        stop = Stopping(float(self.gap), self.mask, steps)
+        stop = Stopping(float(self.gap), self.mask, steps, most_steps)
         contests = multiclass.contests(self.multiclass, len(classes))
-        machines = [
-            Machine(multiclass.signs(contest, len(classes)), cache, self.solver, stop)
-            for contest in contests
-        ]
-        solutions = []
-        for cost in costs:
-            train(machines, cache, cost * examples.weights[order])
-            if capped := sum(not machine.converged for machine in machines):
-                log.warning(
-                    "%d of %d machines did not converge and stopped at the cap (%s, C %g); "
-                    "lower -C, raise -g or use --set max_steps=N",
-                    *(capped, len(machines), kernel, cost),
-                )
-            coefficients = np.zeros((len(x), len(classes)), np.float32)
-            biases = np.zeros((len(classes), len(classes)), np.float32)
-            for (one, other), machine in zip(contests, machines, strict=True):
-                opponent = np.where(machine.y > 0, other, one)
-                coefficients[machine.cells, opponent] = abs(machine.beta)
-                biases[one, other] = machine.bias
-            solutions.append((cost, coefficients, biases, [m.objective for m in machines]))
-        used = np.flatnonzero(sum(solution[1].any(axis=1) for solution in solutions))
+        machines, (one, other) = untrained(contests, cache, self.solver), contests.T
+        sizes = np.diff(machines.firsts)
+        opponents = np.where(machines.y > 0, other.repeat(sizes), one.repeat(sizes))
+        coefficients = np.zeros((len(costs), len(x), len(classes)), x.dtype)
+        biases = np.zeros((len(costs), len(classes), len(classes)), x.dtype)
+        progress = []
+        for place, cost in enumerate(costs):
+            taken = train(machines, cache, cost * examples.weights[order], stop)
+            coefficients[place, machines.cells, opponents] = abs(machines.beta)
+            biases[place, one, other] = biases_of(machines)
+            progress.append((machines.objectives.copy(), taken, machines.converged.copy()))
+        used = np.flatnonzero(coefficients.any(axis=(0, 2)))
         shared = classes, kernel, self.multiclass, x[used], np.searchsorted(used, starts)
-        return [
-            SvmClassifier(*shared, coefficients[used], biases, cost, np.array(objectives))
-            for cost, coefficients, biases, objectives in solutions
+        return order[used], [
+            Solution(SvmClassifier(*shared, alphas[used], bias, cost, objectives), taken, done)
+            for cost, alphas, bias, (objectives, taken, done) in zip(
+                costs, coefficients, biases, progress, strict=True
+            )
         ]
+
+
+class Solution(NamedTuple):
+    classifier: "SvmClassifier"
+    steps: Integers  # of each machine
+    converged: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,23 +120,33 @@ class SvmClassifier:
         }
 
     def scores(self, blocks: Blocks) -> Floats:
-        x, vectors = matrix(blocks), self.support_vectors.astype(np.float32, copy=False)
-        parts = parallel_map(
-            lambda rows: self.scores_from(self.kernel(x[rows], vectors)),
-            slices(len(x), ROWS_AT_ONCE),
+        return self.from_kernel(self.scores_from, matrix(blocks))
+
+    def from_kernel(self, function: Callable[[Floats], Array], x: Floats) -> Array:
+        """`function` of the kernel between `x` and the support vectors, in the precision of `x`."""
+        vectors = self.support_vectors.astype(x.dtype, copy=False)
+        parts = slices(len(x), multiclass.rows_at_once(len(self.classes)))
+        return np.concatenate(
+            parallel_map(lambda rows: function(self.kernel(x[rows], vectors)), parts)
         )
-        return np.concatenate(parts)
 
     def scores_from(self, gram: Floats) -> Floats:
         """From the kernel between some rows and the support vectors."""
         if len(self.classes) == 1:
             return np.zeros((len(gram), 1), np.float32)
-        # pull[row, c, d] = Σ α K over the vectors of class c, in their contest with d
-        pull = np.stack(
+        if self.multiclass == "ovr":
+            pull = self._pull(gram)
+            return 2 * pull.diagonal(axis1=1, axis2=2) - pull.sum(axis=1) + self.biases.diagonal()
+        return multiclass.class_scores(self.multiclass, self.margins_from(gram))
+
+    def margins_from(self, gram: Floats) -> Floats:
+        """At [row, c, d], how far class c beats class d. Only for contests between two classes."""
+        pull = self._pull(gram)
+        pull += self.biases
+        return pull - pull.transpose(0, 2, 1)
+
+    def _pull(self, gram: Floats) -> Floats:
+        """At [row, c, d], Σ α K over the vectors of class c, in their contest with d."""
+        return np.stack(
             [gram[:, a:b] @ self.coefficients[a:b] for a, b in pairwise(self.starts)], axis=1
         )
-        if self.multiclass == "ovr":
-            return 2 * pull.diagonal(axis1=1, axis2=2) - pull.sum(axis=1) + self.biases.diagonal()
-        pull += self.biases
-        margins = pull - pull.transpose(0, 2, 1)
-        return multiclass.class_scores(self.multiclass, margins)

@@ -9,7 +9,8 @@ from cellmorph_cli.learn.examples import Classifier, Examples, matrix
 from cellmorph_cli.learn.parallel import parallel_map, slices
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.svm.kernels import DEGREE, OFFSET, WIDTH, Kernel
-from cellmorph_cli.learn.svm.svm import ROWS_AT_ONCE, Svm
+from cellmorph_cli.learn.svm.multiclass import rows_at_once
+from cellmorph_cli.learn.svm.svm import Svm
 from cellmorph_cli.learn.validation.cross_validation import (
     MOST_ROWS_SIDE_BY_SIDE,
     cross_validate,
@@ -65,7 +66,7 @@ class Tuned(Configurable):
             svm = replace(self.svm, kernel=kernel)
             path = svm.fit_costs(training.with_blocks({"scaled": x}), self.costs())
             errors = np.zeros(len(path))
-            for rows in slices(len(test), ROWS_AT_ONCE):
+            for rows in slices(len(test), rows_at_once(len(path[0].classes))):
                 gram = path[0].kernel(unseen[rows], path[0].support_vectors)
                 guesses = [fit.classes[fit.scores_from(gram).argmax(axis=1)] for fit in path]
                 errors += (guesses != test.labels[rows]) @ test.weights[rows]

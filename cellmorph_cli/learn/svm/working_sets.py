@@ -57,13 +57,16 @@ def advance(
             chosen = choose(dual, bias)
         if sets == SETS_A_CALL or not cached(dual, rows, chosen):
             break
-        steps = solve(dual, rows, chosen, bias, violation * PROGRESS_A_SET)
+        limit = min(STEPS_A_SET * len(chosen), steps_left)
+        steps = solve(dual, rows, chosen, bias, violation * PROGRESS_A_SET, limit)
         steps_left = steps_left - max(steps, len(chosen)) if steps else 0
     return chosen, steps_left, converged, bias, objective
 
 
 @jit
-def solve(dual: Dual, rows: Rows, chosen: Integers, bias: float, tolerance: float) -> int:
+def solve(
+    dual: Dual, rows: Rows, chosen: Integers, bias: float, tolerance: float, limit: int
+) -> int:
     size, gram = len(chosen), gather(dual, rows, chosen)
     gradient, beta = np.empty(size, np.float32), np.empty(size)
     low, high = np.empty(size), np.empty(size)
@@ -72,9 +75,9 @@ def solve(dual: Dual, rows: Rows, chosen: Integers, bias: float, tolerance: floa
         gradient[i] = dual.gradient[k] - bias
         beta[i], low[i], high[i] = dual.beta[k], dual.low[k], dual.high[k]
     if dual.has_bias:
-        steps = smo(gram, gradient, beta, low, high, tolerance, STEPS_A_SET * size)
+        steps = smo(gram, gradient, beta, low, high, tolerance, limit)
     else:
-        steps = ascent(gram, gradient, beta, low, high, tolerance, STEPS_A_SET * size)
+        steps = ascent(gram, gradient, beta, low, high, tolerance, limit)
     propagate(dual, rows, chosen, beta)
     return steps
 
@@ -116,18 +119,23 @@ def choose(dual: Dual, bias: float) -> Integers:
     the first support vectors are found.
     """
     _, _, gradient, beta, low, high, _, largest = dual
-    supports = 0
+    supports = free = 0
     for k in range(len(beta)):
         supports += beta[k] != 0
+        free += (low[k] < beta[k]) & (beta[k] < high[k])
     entering = min(8 + supports // 4, largest // 4)
     # Three rankings, each from first[r] and kept in order: at low, at high, between.
     first, room = (0, entering, 2 * entering), (entering, entering, largest - 2 * entering)
     held = np.zeros(3, np.int64)
     ranked, merits = np.empty(largest, np.int64), np.empty(largest)
+    taken = np.zeros(len(beta), np.bool_)
     for k in range(len(beta)):
         slack = gradient[k] - bias
         r = 0 if beta[k] <= low[k] else 1 if beta[k] >= high[k] else 2
-        merit = (slack, -slack, abs(slack))[r]
+        if r == 2 and free <= room[2]:  # all of them fit, so they need no ranking
+            taken[k] = True
+            continue
+        merit = slack if r == 0 else -slack if r == 1 else abs(slack)
         if merit < 0 or (held[r] == room[r] and merit <= merits[first[r] + room[r] - 1]):
             continue
         held[r] = min(held[r] + 1, room[r])
@@ -136,16 +144,24 @@ def choose(dual: Dual, bias: float) -> Integers:
             ranked[place], merits[place] = ranked[place - 1], merits[place - 1]
             place -= 1
         ranked[place], merits[place] = k, merit
-    taken = np.zeros(len(beta), np.bool_)
     for r in range(3):
         for place in range(first[r], first[r] + held[r]):
             taken[ranked[place]] = True
+    return places(taken)
+
+
+@jit
+def places(flags: Flags) -> Integers:
+    """`np.flatnonzero`, which takes Numba far longer to compile."""
     count = 0
-    for k in range(len(beta)):
-        if taken[k]:
-            ranked[count] = k
+    for flag in flags:
+        count += flag
+    found, count = np.empty(count, np.int64), 0
+    for k in range(len(flags)):
+        if flags[k]:
+            found[count] = k
             count += 1
-    return ranked[:count]
+    return found
 
 
 @jit
@@ -155,14 +171,6 @@ def cached(dual: Dual, rows: Rows, chosen: Integers) -> bool:
         for k in chosen:
             missing += rows.offsets[against, dual.cells[k]] < 0
     return not missing
-
-
-@jit
-def mark(dual: Dual, chosen: Integers, wanted: Flags) -> None:
-    """Ask the cache for the rows of the chosen cells."""
-    for against in dual.classes:
-        for k in chosen:
-            wanted[against, dual.cells[k]] = True
 
 
 @jit

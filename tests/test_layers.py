@@ -9,6 +9,8 @@ import cellmorph_cli
 
 ROOT = Path(cellmorph_cli.__file__).parent
 LAYERS = [
+    "estimators",
+    "api",
     "commands",
     "report",
     "jobs",
@@ -23,9 +25,8 @@ LAYERS = [
 
 
 def depth(name):
-    """The Python interface lies above every layer, and the package's other modules beneath."""
-    if name in ("api", "api.py"):
-        return -1
+    """The package's other modules lie beneath every layer."""
+    name = name.removesuffix(".py")
     return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 
@@ -39,13 +40,19 @@ def imports(path):
 
 
 def test_imports_point_down_and_never_at_a_test_oracle():
-    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == {*LAYERS} - {"api"}
     for path in ROOT.rglob("*.py"):
+        layer = path.relative_to(ROOT).parts[0]
         for name in imports(path):
             package, *parts = name.split(".")
-            assert package not in ("sklearn", "skimage", "cv2", "mahotas"), path
+            assert package not in ("skimage", "cv2", "mahotas"), path
+            if (
+                package == "sklearn"
+            ):  # the estimators take its conventions, and none of its learners
+                assert layer == "estimators", path
+                assert parts[0] in ("base", "exceptions", "utils"), (path, name)
             if package == "cellmorph_cli":
-                assert depth(parts[0]) >= depth(path.relative_to(ROOT).parts[0]), (path, name)
+                assert depth(parts[0]) >= depth(layer), (path, name)
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import matrix
 from cellmorph_cli.storage.feature_file import FeatureFile
-from cellmorph_cli.storage.libsvm_text import format_lines
+from cellmorph_cli.storage.feature_rows import vector_names
+from cellmorph_cli.storage.libsvm_writing import libsvm_text
 
-CELLS_AT_ONCE = 512
+VALUES_AT_ONCE = 2**15  # few enough for the processor's cache
 
 
 def exported_cells(features: FeatureFile, problem: Problem, unlabelled: bool) -> list[Cell]:
@@ -26,7 +27,9 @@ def exported_cells(features: FeatureFile, problem: Problem, unlabelled: bool) ->
 
 
 def libsvm_lines(features: FeatureFile, cells: Sequence[Cell]) -> Iterator[str]:
-    for start in range(0, len(cells), CELLS_AT_ONCE):
-        some = cells[start : start + CELLS_AT_ONCE]
+    """Several whole lines at a time."""
+    count = 1 + VALUES_AT_ONCE // (1 + len(vector_names(features.layout)))
+    for start in range(0, len(cells), count):
+        some = cells[start : start + count]
         labels = [cell.label or UNIDENTIFIED for cell in some]
-        yield from format_lines(labels, matrix(features.blocks(some)))
+        yield libsvm_text(labels, matrix(features.blocks(some)))

@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -43,6 +44,9 @@ CREATE TABLE blocks (
 # release wrote neither, and passes them over.
 FURTHER_TABLES = "copies", "skipped"
 
+TYPES = {name: np.dtype(name) for name in ("<f4", "|u1")}
+CELLS_A_QUERY = 256
+
 Key = tuple[str, str, float]  # all that a cell's features depend on
 
 
@@ -63,6 +67,16 @@ def finished_keys(database: sqlite3.Connection, copies: int, verify: bool) -> se
         database.create_function("crc32", 1, zlib.crc32)
         keys -= set(database.execute(query + "crc32(data) != checksum"))
     return keys
+
+
+@cache
+def _query(count: int) -> str:
+    """For the blocks of so many keys, each with its key's place."""
+    wanted = ", ".join(f"({place}, ?, ?, ?)" for place in range(count))
+    return f"""WITH wanted (place, content, box, resolution) AS (VALUES {wanted})
+               SELECT place, variant, name, type, checksum, data
+               FROM wanted CROSS JOIN blocks USING (content, box, resolution)
+               WHERE variant BETWEEN 0 AND ? - 1"""
 
 
 class FeatureFile:
@@ -136,18 +150,17 @@ class FeatureFile:
 
     def blocks(self, cells: Sequence[Cell], rows_a_cell: int = 1) -> Blocks:
         """For each cell in turn, a row for itself and then for its first varied copies."""
-        query = """SELECT variant, name, type, checksum, data FROM blocks
-                   WHERE content = ? AND box = ? AND resolution = ? AND variant < ?"""
-        rows: list[FeatureRow] = []
+        rows: list[FeatureRow] = [{} for _ in range(len(cells) * rows_a_cell)]
         with self._reading():
-            for cell in cells:
-                found: list[FeatureRow] = [{} for _ in range(rows_a_cell)]
-                stored = self.database.execute(query, (*key_of(cell), rows_a_cell))
-                for copy_number, name, kind, expected, data in stored:
-                    if zlib.crc32(data) != expected or kind not in ("<f4", "|u1"):
+            for start in range(0, len(cells), CELLS_A_QUERY):
+                keys = list(map(key_of, cells[start : start + CELLS_A_QUERY]))
+                stored = self.database.execute(_query(len(keys)), [*chain(*keys), rows_a_cell])
+                for place, copy_number, name, kind, expected, data in stored:
+                    if zlib.crc32(data) != expected or kind not in TYPES:
+                        cell = cells[start + place]
                         raise ValueError(f"the features of {cell} do not match their checksum")
-                    found[copy_number][name] = np.frombuffer(data, kind)
-                rows += found
+                    row = rows[(start + place) * rows_a_cell + copy_number]
+                    row[name] = np.frombuffer(data, TYPES[kind])
             blocks = stack(self._stored, rows)
         return {name: blocks[source] for name, source in self._sources.items()}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.arrays import Array, Flags, Floats, Integers
 from cellmorph_cli.jit import jit
 
 FARTHEST = 180  # two squares of it fit 16 bits, in which minima are ten times faster than in floats
@@ -53,32 +53,41 @@ def _lower(squares: Integers, candidates: Integers, cost: np.uint16) -> None:
 
 
 @jit
+def hull_corners(values: Array, given: Flags) -> Integers:
+    """Where the least concave function above the given values bends (Andrew's monotone chain)."""
+    chain, count = np.empty(len(values), np.int64), 0
+    for c in range(len(values)):
+        if given[c]:
+            while count > 1:
+                a, b = chain[count - 2], chain[count - 1]
+                if (values[b] - values[a]) * (c - a) > (values[c] - values[a]) * (b - a):
+                    break
+                count -= 1
+            chain[count] = c
+            count += 1
+    return chain[:count]
+
+
+@jit
 def convex_hull(mask: Flags) -> Flags:
-    """The pixels inside the convex hull of `mask`'s pixel centres (Andrew's monotone chain)."""
+    """The pixels inside the convex hull of `mask`'s pixel centres."""
     height, width = mask.shape
     reach = np.full((2, height), -1.0)  # how far the hull reaches from the left, and the right
-    rows, ends = np.empty(height, np.int64), np.empty(height, np.int64)
+    ends, filled = np.empty(height, np.int64), np.empty(height, np.bool_)
     for side in range(2):
-        count = 0
         for y in range(height):
             end = width - 1
             while end >= 0 and not mask[y, width - 1 - end if side else end]:
                 end -= 1
-            if end < 0:
-                continue
-            while count > 1 and (ends[count - 1] - ends[count - 2]) * (y - rows[count - 2]) <= (
-                end - ends[count - 2]
-            ) * (rows[count - 1] - rows[count - 2]):
-                count -= 1
-            rows[count], ends[count] = y, end
-            count += 1
-        for corner in range(count):
-            reach[side, rows[corner]] = ends[corner]
-            if corner:
-                top, bottom = rows[corner - 1], rows[corner]
-                slope = (ends[corner] - ends[corner - 1]) / (bottom - top)
+            ends[y], filled[y] = end, end >= 0
+        top = -1
+        for bottom in hull_corners(ends, filled):
+            reach[side, bottom] = ends[bottom]
+            if top >= 0:
+                slope = (ends[bottom] - ends[top]) / (bottom - top)
                 for y in range(top + 1, bottom):
-                    reach[side, y] = ends[corner - 1] + slope * (y - top) + 1e-6
+                    reach[side, y] = ends[top] + slope * (y - top) + 1e-6
+            top = bottom
     hull = np.zeros((height, width), np.bool_)
     for y in range(height):
         for x in range(width):

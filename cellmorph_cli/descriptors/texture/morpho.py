@@ -11,6 +11,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.descriptors.texture.zones import zone_masks
+from cellmorph_cli.imaging.distance import hull_corners
 from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
@@ -125,19 +126,8 @@ def shape_above(levels: Integers, level: int) -> Floats:
 
 @jit
 def _under_hull(values: Integers, given: Flags) -> float:
-    """The area under the least concave function above the given values (Andrew's chain)."""
-    chain = np.empty(len(values), np.int64)
-    count = 0
-    for c in range(len(values)):
-        if given[c]:
-            while count > 1:
-                a, b = chain[count - 2], chain[count - 1]
-                if (values[b] - values[a]) * (c - a) > (values[c] - values[a]) * (b - a):
-                    break
-                count -= 1
-            chain[count] = c
-            count += 1
-    area = 0.0
-    for i in range(1, count):
+    """The area under the least concave function above the given values."""
+    chain, area = hull_corners(values, given), 0.0
+    for i in range(1, len(chain)):
         area += (values[chain[i]] + values[chain[i - 1]]) * (chain[i] - chain[i - 1]) / 2
     return area

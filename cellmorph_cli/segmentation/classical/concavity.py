@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellmorph_cli.arrays import Floats
+from cellmorph_cli.imaging.distance import hull_corners
 from cellmorph_cli.learn.classifiers.sparse_bayes import regress
 
 BINS = 64
@@ -17,10 +18,8 @@ def concavities(heights: Floats) -> Floats:
     design = np.exp(-0.5 * np.square((bins[:, None] - bins) / WIDTH))
     model = regress(design, heights, NOISE)
     curve = design[:, model.relevant] @ model.weights + model.bias
-    for at in model.relevant:
-        left, right = bins[: at + 1, None], bins[at:]
-        slopes = (curve[right] - curve[left]) / np.maximum(right - left, 1)
-        depths[at] = (curve[left] + slopes * (at - left)).max() - curve[at]
+    corners = hull_corners(curve, np.ones(len(curve), bool))
+    depths[model.relevant] = (np.interp(bins, corners, curve[corners]) - curve)[model.relevant]
     return depths
 
 

@@ -1,6 +1,5 @@
 """The texture descriptors against outside oracles and slow twins, and their invariances."""
 
-from importlib import import_module
 from itertools import product
 
 import numpy as np
@@ -19,6 +18,7 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging import neighbourhood as hood
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.preparation import contraharmonic, contrast, poses
+from cellmorph_cli.recipes.recipe import Step
 
 DENSE = [lbp, plbp, riclbp, elbp, lcp, lpq, bsif, hasc, morpho]
 LOCAL = [dense_sift, sid]
@@ -419,7 +419,7 @@ PINNED = {
 @pytest.mark.parametrize("name", PINNED)
 def test_values_are_pinned(name):
     """A change here needs a new VERSION."""
-    descriptor = import_module(f"cellmorph_cli.descriptors.{name}")
+    descriptor = Step(name).module()
     values = descriptor.describe(patch_of(texture())).ravel()
     weights = np.random.default_rng(0).random(len(values))
     assert (descriptor.VERSION, values @ weights) == pytest.approx(PINNED[name], rel=1e-4)

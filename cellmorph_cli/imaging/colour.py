@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellmorph_cli.arrays import Bytes
+from cellmorph_cli.arrays import Bytes, Integers
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
 
@@ -25,6 +25,11 @@ def hsv_bins(patch: Patch) -> Bytes:
     return _quantise(patch.rgb.reshape(-1)).reshape(patch.rgb.shape[:2])
 
 
+def hsv_counts(patch: Patch) -> Integers:
+    """The number of pixels in each cell of the HSV grid."""
+    return _count(patch.derive(hsv_bins).reshape(-1))
+
+
 def hsv_bin_names() -> list[str]:
     return [f"h{h:02}_s{s}_v{v}" for h, s, v in np.ndindex(HUES, SATURATIONS, VALUES)]
 
@@ -35,6 +40,21 @@ def _luma(rgb: Bytes) -> Bytes:
     for k in range(len(out)):
         out[k] = (19595 * rgb[3 * k] + 38470 * rgb[3 * k + 1] + 7471 * rgb[3 * k + 2] + 32768) >> 16
     return out
+
+
+@jit
+def _count(bins: Bytes) -> Integers:
+    # Neighbours mostly share a colour. Eight tallies keep each from waiting for the one before.
+    tallies, counts = np.zeros((COLOURS, 8), np.int32), np.zeros(COLOURS, np.int32)
+    for eight in range(len(bins) // 8):
+        for lane in range(8):
+            tallies[bins[8 * eight + lane], lane] += 1
+    for colour in bins[len(bins) // 8 * 8 :]:
+        counts[colour] += 1
+    for colour in range(COLOURS):
+        for lane in range(8):
+            counts[colour] += tallies[colour, lane]
+    return counts
 
 
 @jit

@@ -21,6 +21,7 @@ TONE = 16  # a plane's units per grey level, which keep what smoothing puts betw
 WEIGHT = 1 << 14  # a filter weight of 1
 UNIT = TONE * WEIGHT  # a response of one grey level
 MAX_POINTS = 24  # so that the sum of a circle's responses fits 32 bits
+STRETCH = 2048  # pixels that are summed at a time, so that they stay in the nearest cache
 
 
 def plane(patch: Patch, sigma: float = 0.0) -> Integers:
@@ -76,26 +77,48 @@ def sample(tones: Integers, bank: Integers) -> Integers:
     padded = np.empty((height + 2 * reach) * stride, np.int32)
     for y in range(height + 2 * reach):
         row = tones[min(max(y - reach, 0), height - 1)]
-        for x in range(stride):
-            padded[y * stride + x] = row[min(max(x - reach, 0), width - 1)]
+        line, middle = padded[y * stride : (y + 1) * stride], padded[y * stride + reach :]
+        line[:reach], line[reach + width :] = row[0], row[-1]
+        for x in range(width):
+            middle[x] = row[x]
     # With the rows laid end to end, each weight is one long loop, which vectorises.
     length = (height - 1) * stride + width
     total = np.empty(length, np.int32)
     responses = np.empty((count, height, width), np.int32)
     for k in range(count):
-        total[:] = 0
-        for dy in range(size):
-            for dx in range(size):
-                weight = bank[k, dy, dx]
-                if weight:
-                    shifted = padded[dy * stride + dx :]
-                    for i in range(length):
-                        total[i] += weight * shifted[i]
+        offsets, weights = _taps(bank[k], stride)
+        for start in range(0, length, STRETCH):
+            _weighted_sum(padded[start:], offsets, weights, total[start : start + STRETCH])
         for y in range(height):
-            row = total[y * stride :]
+            row, line = total[y * stride :], responses[k, y]
             for x in range(width):
-                responses[k, y, x] = row[x]
+                line[x] = row[x]
     return responses
+
+
+@jit
+def _taps(weights: Integers, stride: int) -> tuple[Integers, Integers]:
+    """The places and values of the weights that are not 0, with zeros to fill the last four."""
+    taps, found = np.zeros((2, weights.size + 3), np.int32), 0
+    for dy in range(len(weights)):
+        for dx in range(len(weights)):
+            if weights[dy, dx]:
+                taps[0, found], taps[1, found] = dy * stride + dx, weights[dy, dx]
+                found += 1
+    filled = (found + 3) // 4 * 4
+    return taps[0, :filled], taps[1, :filled]
+
+
+@jit
+def _weighted_sum(pixels: Integers, offsets: Integers, weights: Integers, total: Integers) -> None:
+    """Four weights a pass, for it is storing the sums that takes the time."""
+    total[:] = 0
+    for n in range(0, len(offsets), 4):
+        a, b = pixels[offsets[n] :], pixels[offsets[n + 1] :]
+        c, d = pixels[offsets[n + 2] :], pixels[offsets[n + 3] :]
+        wa, wb, wc, wd = weights[n], weights[n + 1], weights[n + 2], weights[n + 3]
+        for i in range(len(total)):
+            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
 
 
 @jit

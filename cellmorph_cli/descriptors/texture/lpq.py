@@ -7,6 +7,7 @@ With `ternary` = t > 0 there are two codes, for the values above and below ± t 
 of each coefficient over the patch.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -18,6 +19,7 @@ from cellmorph_cli.descriptors.texture.zones import zone_masks
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.neighbourhood import binary_codes, integer_filters, plane, sample
 from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.jit import jit
 
 VERSION = 1
 MAX_WINDOW = 31  # responses must fit 32 bits
@@ -45,15 +47,39 @@ def describe(
     zones: Sequence[str] = ("all",),
 ) -> Floats:
     tones, masks = plane(patch, sigma), zone_masks(patch, zones)
-    codes = []
+    codes: list[Integers] = []
     for size in windows:
         responses = sample(tones, filters(size, frequency, correlation))
         if ternary:
-            margin = (ternary * responses.std(axis=(1, 2), keepdims=True)).astype(np.int32)
-            codes += [binary_codes(responses - margin, 1), binary_codes(-responses - margin, 1)]
+            codes += _ternary_codes(responses, float(ternary))
         else:
             codes.append(binary_codes(responses, 0))
     return np.concatenate([frequencies(code, 256, masks) for code in codes])
+
+
+@jit
+def _ternary_codes(responses: Integers, deviations: float) -> tuple[Integers, Integers]:
+    """Σ 2ᵏ [response k > m] and Σ 2ᵏ [response k < −m], for m so many of its deviations."""
+    count, height, width = responses.shape
+    above, below = np.zeros(height * width, np.int32), np.zeros(height * width, np.int32)
+    for k in range(count):
+        response, bit = responses[k].reshape(-1), np.int32(1 << k)
+        margin = np.int32(deviations * _deviation(response))
+        least = np.int32(-margin)
+        for i in range(len(response)):
+            above[i] |= bit * (response[i] > margin)
+            below[i] |= bit * (response[i] < least)
+    return above.reshape(height, width), below.reshape(height, width)
+
+
+@jit
+def _deviation(values: Integers) -> float:
+    """Of responses, whose mean is so near 0 that one pass loses no precision."""
+    total = squares = 0.0
+    for i in range(len(values)):
+        total += float(values[i])
+        squares += float(values[i]) * float(values[i])
+    return math.sqrt(max(squares / len(values) - (total / len(values)) ** 2, 0.0))
 
 
 @cache

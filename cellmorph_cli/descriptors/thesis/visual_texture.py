@@ -104,10 +104,8 @@ def coarseness(tones: ToneDifferences) -> float:
 def contrast(tones: ToneDifferences) -> float:
     """ΣΣ p(i) p(j) (i − j)² / (G (G − 1)) · Σ s(i) / n, over the G tones that occur."""
     t, p, s, n = tones
-    spread = 0.0
-    for i in range(len(t)):
-        for j in range(i):
-            spread += 2 * p[i] * p[j] * (t[i] - t[j]) ** 2
+    offsets = t - _total(p * t)
+    spread = 2 * _total(p * offsets * offsets)  # the double sum is twice the variance
     return spread / max(len(t) * (len(t) - 1), 1) * _total(s) / max(n, 1)
 
 
@@ -115,10 +113,10 @@ def contrast(tones: ToneDifferences) -> float:
 def busyness(tones: ToneDifferences) -> float:
     """Σ p(i) s(i) / Σᵢ Σⱼ<ᵢ |i p(i) − j p(j)|: large where the tone changes often."""
     t, p, s, _ = tones
-    spread = 0.0
+    weighted, spread = t * p, 0.0
     for i in range(len(t)):
         for j in range(i):
-            spread += abs(t[i] * p[i] - t[j] * p[j])
+            spread += abs(weighted[i] - weighted[j])
     return _total(p * s) / spread if spread > 1e-9 else 0.0
 
 
@@ -126,19 +124,18 @@ def busyness(tones: ToneDifferences) -> float:
 def complexity(tones: ToneDifferences) -> float:
     """ΣΣ |i − j| (p(i) s(i) + p(j) s(j)) / (n (p(i) + p(j))): many patches of unlike tone."""
     t, p, s, n = tones
-    total = 0.0
+    weighted, total = p * s, 0.0
     for i in range(len(t)):
         for j in range(i):
-            total += 2 * (t[i] - t[j]) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j])
-    return total / max(n, 1)
+            total += (t[i] - t[j]) * (weighted[i] + weighted[j]) / (p[i] + p[j])
+    return 2 * total / max(n, 1)
 
 
 @jit
 def strength(tones: ToneDifferences) -> float:
     """ΣΣ (p(i) + p(j)) (i − j)² / (ε + Σ s(i)): large where the patches are plain to see."""
     t, p, s, _ = tones
-    total = 0.0
-    for i in range(len(t)):
-        for j in range(i):
-            total += 2 * (p[i] + p[j]) * (t[i] - t[j]) ** 2
+    # Σⱼ (i − j)² = G (i − m)² + Σⱼ (j − m)², where m is the mean of the G tones.
+    offsets = t - _total(t) / max(len(t), 1)
+    total = 2 * (len(t) * _total(p * offsets * offsets) + _total(offsets * offsets))
     return total / (EPSILON + _total(s))

@@ -76,7 +76,7 @@ def test_a_column_can_be_named_and_signs_are_outcomes(read):
         (CLEAN.replace("Patient_", "X"), {}, "no column names the cells' patients"),  # nor Age
         (CLEAN.replace("APL", "Leukämie").encode("cp1252"), {}, "CSV UTF-8"),
         ("id,case,outcome\n1,2,a\n2,1,b\n", {}, "both 'id' and 'case' could name the patients"),
-        (b"PK\3\4...", {}, "a workbook"),
+        (b"PK\3\4\x14\0\6\0", {}, "a workbook"),
         ("\n", {}, "empty"),
         ("patient\nPatient_01\n", {}, "add a column"),
     ],

@@ -20,7 +20,6 @@ from cellmorph_cli.errors import CellmorphError
 log = logging.getLogger(__name__)
 
 DELIMITERS = ",;\t|"
-SPREADSHEETS = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how .xlsx and .ods begin, and .xls
 PATIENT_TITLE = re.compile(
     r"(patient|pat|pt|subject|case|participant|donor|sample|study) ?(id|no|nr|number|name|code|#)?"
     r"|id|pid|mrn|name"
@@ -116,9 +115,9 @@ def read_outcomes(
 def _find_table(path: str, find: Patients, key: str | None) -> Table | None:
     with open(path, "rb") as file:
         data = file.read()
-    if data.startswith(SPREADSHEETS):
-        raise CellmorphError(f"{path}: a workbook, not text; save the sheet as CSV UTF-8")
     text = data.decode(json.detect_encoding(data), errors="replace")
+    if "\0" in text:
+        raise CellmorphError(f"{path}: not text; if it is a workbook, save the sheet as CSV UTF-8")
     if not text.strip():
         raise CellmorphError(f"{path}: the file is empty; list the patients and their outcomes")
     try:

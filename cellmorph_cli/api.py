@@ -15,11 +15,13 @@ from cellmorph_cli.arrays import Array, Bytes, Floats
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.images import as_rgb, check_cell, read_image
+from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.jobs.batch import Batch
 from cellmorph_cli.jobs.extraction import Extractor
-from cellmorph_cli.jobs.prediction import Prediction, predict_cells, predict_image
+from cellmorph_cli.jobs.prediction import Prediction, predict_image
+from cellmorph_cli.jobs.sources import chosen, open_sources
 from cellmorph_cli.jobs.training.adaptation import Parent
 from cellmorph_cli.jobs.training.choices import Choices, make_trainer
 from cellmorph_cli.jobs.training.problems import make_problem
@@ -32,7 +34,7 @@ from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe
 from cellmorph_cli.segmentation.methods import METHODS
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS, vector_names
-from cellmorph_cli.storage.features import Features, open_features
+from cellmorph_cli.storage.features import Features, model_for, open_features
 from cellmorph_cli.storage.model import Model, load_model
 from cellmorph_cli.tables import look_up
 
@@ -50,16 +52,17 @@ _builtin = cache(load_model)
 
 
 def read_cells(*databases: Paths, **reading: Any) -> list[Cell]:
-    """Each cell once. `reading` takes `mapping`, `patient` and `resolution`, as the commands do."""
-    return _databases(databases, **reading).cells()
+    """Each cell once. `reading` takes `mapping`, `patient`, `resolution`, `only` and `except_`."""
+    with open_sources(_databases(databases, **reading)) as sources:
+        return sources.cells
 
 
 def predict(
     *databases: Paths, model: Model | Path | None = None, jobs: int | None = None, **reading: Any
 ) -> list[Prediction]:
     """As the command `predict`. A cell that cannot be read is logged and left out."""
-    cells = read_cells(*databases, **reading)
-    return list(predict_cells(_model(model), cells, _workers(jobs)))
+    with open_sources(_databases(databases, **reading)) as sources:
+        return list(sources.predictions(_model(model, *sources.files[:1]), _workers(jobs)))
 
 
 def classify(
@@ -120,10 +123,12 @@ def cross_validate(data: Path, folds: int = 5, **options: Any) -> dict[str, Any]
 
 def _training(
     features: Features, /, problem: str | None = None, merge: Iterable[str] = (),
-    drop: Iterable[str | int] = (), adapt: Model | Path | None = None, **options: Any,
+    drop: Iterable[str | int] = (), adapt: Model | Path | None = None,
+    only: Iterable[str] = (), except_: Iterable[str] = (), **options: Any,
 ) -> tuple[Trainer, TrainingSet]:  # fmt: skip
+    features = chosen(features, Selection.parse(_texts(only), _texts(except_)))
     name = "the model" if isinstance(adapt, Model) else str(adapt)
-    parent = None if adapt is None else Parent.of(_model(adapt), name)
+    parent = None if adapt is None else Parent.of(_model(adapt, features), name)
     trainer = make_trainer(Choices.of(**options), features.recipe, parent)
     classes = make_problem(problem, _texts(merge), _texts(drop), features)
     return trainer, trainer.read(features, classes)
@@ -171,10 +176,12 @@ def fit(
     return Fitted(trainer.learner().fit(Examples.of(x, numbers)), classes, x.shape[1])
 
 
-def _model(model: Model | Path | None) -> Model:
-    if model is None:
+def _model(model: Model | Path | None, features: Features | None = None) -> Model:
+    if isinstance(model, Model):
+        return model
+    if model is None and features is None:
         return _builtin()
-    return model if isinstance(model, Model) else load_model(_path(model))
+    return model_for(None if model is None else _path(model), features)
 
 
 def _path(path: object) -> str:
@@ -202,7 +209,7 @@ def _resolution(resolution: float | None) -> float | None:
 
 def _databases(
     sources: Iterable[Paths], mapping: Path | None = None, patient: str | None = None,
-    resolution: float | None = None,
+    resolution: float | None = None, only: Iterable[str] = (), except_: Iterable[str] = (),
 ) -> Databases:  # fmt: skip
     try:
         re.compile(patient or "")
@@ -210,7 +217,8 @@ def _databases(
         raise CellmorphError(f"the patient pattern {patient!r} is not valid: {error}") from None
     paths = [_path(path) for source in sources for path in _listed(source)]
     mapping = None if mapping is None else _path(mapping)
-    return Databases(paths, mapping, patient, _resolution(resolution))
+    selection = Selection.parse(_texts(only), _texts(except_))
+    return Databases(paths, mapping, patient, _resolution(resolution), selection=selection)
 
 
 def _table(values: ArrayLike) -> Floats:

@@ -22,7 +22,8 @@ FIRST_ROW = re.compile(
       image\t id\t class\t name\t guess\t .*                 # predictions: the header,
     | ([^\t]*\t){2} -?\d+\t [^\t]*\t -?\d+\t [\d.e-]+\t .*   # a row,
     | \{"image":\ .* "guess":\ .*                            # or JSON
-    | ([^\t]*\t){2} \d*\t ([^\t]*\t){2} (-?\d[^\t]*)?        # tolibsvm --cells
+    | image\t id\t label\t slide\t patient\t box              # tolibsvm --cells: the header,
+    | ([^\t]*\t){2} \d*\t ([^\t]*\t){2} (-?\d[^\t]*)?        # or a row
     | 1\t [a-z] [^\t]*                                       # tolibsvm --names
     """,
     re.VERBOSE,

@@ -1,7 +1,11 @@
 import csv
 import io
 import os
+import shutil
 from collections import Counter
+from dataclasses import replace
+from operator import itemgetter
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +24,7 @@ from cellmorph_cli.report.counting.differential import (
     tenths,
 )
 from cellmorph_cli.report.counting.thresholds import Thresholds
+from cellmorph_cli.storage.model import load_model
 
 NORMAL = {1: 55, 6: 5, 4: 30, 5: 6, 2: 3, 3: 1}
 
@@ -54,9 +59,10 @@ def test_every_class_of_the_table_is_counted_once():
     ("number", "most", "reason"),
     [
         (11, 0, "blasts: 1"),
-        (9, 3, "immature cells: 4, more than 3 per 100 white cells"),
+        (9, 3, "immature cells: 4, or 4.0 per 100 white cells, more than 3"),
         (132, 3, "immature"),
-        (103, 3, "immature"),
+        (103, 0, "blasts: 1 (promonocytes: 1 of these)"),
+        (24, 20, "smudge cells: 21"),
         (7, 5, "atypical"),
         (107, 5, "atypical"),
         (1234, 5, "atypical"),
@@ -67,7 +73,7 @@ def test_every_class_of_the_table_is_counted_once():
     ],
 )
 def test_each_threshold_is_passed_by_one_cell_more(number, most, reason):
-    scheme = make_scheme({1234: "mott cell"}, None, Thresholds())
+    scheme = make_scheme({1234: "mott cell"}, None, Thresholds(), [1234])
     white = next(line.white for line in scheme.lines if line.number == number)
     passed, marked = (
         differential(Counter({1: 100 - white * cells, number: cells}), scheme).review
@@ -107,7 +113,7 @@ def test_other_cells_stay_outside_the_total(run, synthetic, tmp_path):
 
 def test_groups_and_own_classes_add_up(run, synthetic, tmp_path):
     write_slide(tmp_path / "a.xml", synthetic, {1: 3, 30: 2, "Mott cell": 5})
-    (slide,) = counted(run, "a.xml", "--labels")
+    (slide,) = counted(run, "a.xml", "--labels", "--white-cell", "mott cell")
     mott = str(parse_class("mott cell").number)
     assert {n: count for n, count in slide["counts"].items() if count} == {
         "1": 3, "30": 2, mott: 5,
@@ -144,9 +150,8 @@ def test_a_stored_own_class_that_the_table_has_gained_counts_as_the_tables(monke
     stored = own_number("lymphoblast")
     names = {4: "lymphocyte", stored: "lymphoblast"}
     monkeypatch.setattr(
-        slides,
-        "predict_cells",
-        lambda _, cells, __: [Prediction(c, stored, names[stored], stored, 1) for c in cells],
+        "cellmorph_cli.jobs.sources.predict_cells",
+        lambda _, cells, *__: [Prediction(c, stored, names[stored], stored, 1) for c in cells],
     )
     databases = Databases([synthetic / "images/SNE_1.jpg"])
     [slide] = slides.read_slides(databases, SimpleNamespace(names=names), None)
@@ -223,3 +228,85 @@ def test_folders_of_unlabelled_cells_are_slides_to_a_model(run, synthetic):
         put_image(name, synthetic)
     assert counted(run, "lab") == counted(run, "lab/slideA", "lab/slideB")
     assert len(counted(run, "lab")) == 2
+
+
+def test_a_reason_gives_the_rate_that_it_tests():
+    scheme = make_scheme({}, None, Thresholds())
+    reasons = [
+        differential(Counter({1: n, 102: k}), scheme).review for k, n in [(5, 90), (10, 199)]
+    ]
+    assert reasons == [
+        ["erythroblasts: 5, or 5.6 per 100 white cells, more than 5"],
+        ["erythroblasts: 10, or 5.1 per 100 white cells, more than 5"],
+    ]
+
+
+def test_an_own_class_is_no_white_cell_until_the_user_says_so(run, synthetic, tmp_path):
+    write_slide(tmp_path / "a.xml", synthetic, NORMAL | {"#1 plaquettes": 3, "RBC": 9})
+    (slide,) = counted(run, "a.xml", "--labels")
+    assert slide["white_cells"] == 100
+    assert slide["review"] == [
+        "own class outside the total: 3 of #1 plaquettes; "
+        "if they are white cells, give --white-cell '#1 plaquettes'"
+    ]
+    (slide,) = counted(run, "a.xml", "--labels", "--white-cell", "#1 plaquettes")
+    assert (slide["white_cells"], slide["review"]) == (103, [])
+    assert "no white cell" in run("count", "a.xml", "--white-cell", "RBC", code=2).stderr
+    assert "no cell has" in run("count", "a.xml", "--labels", "--white-cell", "mott").stderr
+
+
+@pytest.mark.parametrize(
+    ("attributes", "white_cells"),
+    [
+        ('white="yes"', 2),
+        ('review="moved" previous="4"', 2),
+        ('review="moved" white="no"', 1),
+        ('review="confirmed" previous="mott"', 1),
+    ],
+)
+def test_a_review_says_which_own_classes_are_white(
+    run, synthetic, tmp_path, attributes, white_cells
+):
+    path = write_slide(tmp_path / "a.xml", synthetic, {1: 1, "mott": 1})
+    path.write_text(path.read_text().replace('class="mott"', f'class="mott" {attributes}'))
+    assert counted(run, path, "--labels")[0]["white_cells"] == white_cells
+
+
+def test_skipped_images_survive_a_review(run, synthetic, tmp_path):
+    path = write_slide(tmp_path / "a.xml", synthetic, NORMAL, "S")
+    skipped = '<skipped slide="S" count="8"/><skipped slide="T" count="2"/></cells>'
+    path.write_text(path.read_text().replace("</cells>", skipped))
+    first, second = counted(run, path, path, "--labels")
+    assert (first["skipped"], first["status"], second["skipped"]) == (8, "needs review", 2)
+
+
+def test_a_class_that_the_model_was_not_seen_to_find_is_not_assessed(
+    run, synthetic, synthetic_model, tmp_path
+):
+    replace(load_model(synthetic_model), unproven=frozenset({3})).save("a.model")
+    write_slide(tmp_path / "a.xml", synthetic, {1: 1})
+    (slide,) = counted(run, "a.xml", "-l", "a.model")
+    assert (slide["counts"]["2"], slide["counts"]["3"]) == (0, None)
+
+
+@pytest.mark.parametrize("options", [[], ["--labels"], ["--except", "patient=P1"]])
+def test_a_feature_file_gives_the_counts_of_its_images(run, synthetic, options):
+    first, second = Path("x/P1/Signed slides"), Path("x/P2/Signed slides")
+    for path in (
+        first / "EO/1.jpg",
+        first / "LY/2.jpg",
+        second / "LY/3.jpg",
+        "y/a/1.jpg",
+        "y/b/1.jpg",
+    ):
+        put_image(path, synthetic)
+    (second / "EO").mkdir()
+    shutil.copy(first / "EO/1.jpg", second / "EO")
+    (second / "LY/4.jpg").write_bytes(b"damaged")
+    Image.new("RGB", (2400, 60)).save(second / "overview.jpg")
+    run("cellfeatures", "x", "y", "-j", 1, code=3)
+    from_images = counted(run, "x", "y", *options, code=3)
+    assert [slide["skipped"] for slide in from_images if slide["patient"] == "P2"] == [1]
+    by_name = itemgetter("slide")
+    from_file = counted(run, "cellfeatures.data", *options)
+    assert sorted(from_file, key=by_name) == sorted(from_images, key=by_name)

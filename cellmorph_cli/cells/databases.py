@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.formats.mappings import read_mapping
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.reader import Reader
@@ -28,20 +29,21 @@ class Databases(NamedTuple):
         """Each cell once, identified, in order of first mention."""
         return merge_copies(identify(self.mentions()))
 
-    def mentions(self, stored: Sequence[Cell] = ()) -> list[Cell]:
-        """Every chosen mention of a cell, copies included. No image is decoded.
+    def mentions(self) -> list[Cell]:
+        """Every chosen mention of a cell, copies included. No image is decoded."""
+        return self.listing().cells
 
-        `stored` are further cells, from feature files.
-        """
+    def listing(self, stored: Sequence[Cell] = ()) -> Listing:
+        """The mentions, and what else the databases say. `stored` are cells of feature files."""
         mapping = read_mapping(self.mapping) if self.mapping else None
         reader = Reader(mapping, self.expected, self.fields, self.selection.sets_aside)
         paths = self.paths()
-        cells = reader.read(paths, stored)
-        if not cells:
+        listing = reader.read(paths, stored)
+        if not listing.cells:
             where = paths[0] if len(paths) == 1 else "the databases"
             other = "; describe another XML schema with --mapping" * bool(reader.foreign)
             raise NoCellsError(f"no cells in {where}: expected databases or images{other}")
-        return self.selection.chosen(self.completed(cells))
+        return listing._replace(cells=self.selection.chosen(self.completed(listing.cells)))
 
     def completed(self, cells: list[Cell]) -> list[Cell]:
         """With the patient and the resolution that the options give them."""

@@ -59,7 +59,7 @@ class Reader:
         self._new_classes: dict[int, str] = {}
         self._unlisted: set[str] = set()
 
-    def read(self, paths: Sequence[str], stored: Sequence[Cell] = ()) -> list[Cell]:
+    def read(self, paths: Sequence[str], stored: Sequence[Cell] = ()) -> Listing:
         # `*` and `find` match a file server's folders too. Named alone, they are meant.
         paths = [path for path in paths if not in_server_folder(path)] or paths
         paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
@@ -90,7 +90,11 @@ class Reader:
                 log.error("%s", describe_failure(error))
         self._check_mapping()
         self._note(cells)
-        return self._reviewed([*map(self._as_found_now, stored), *cells])
+        return Listing(
+            self._reviewed([*map(self._as_found_now, stored), *cells]),
+            white={number for listing in self._listings for number in listing.white},
+            skipped=[each for listing in self._listings for each in listing.skipped],
+        )
 
     def _as_found_now(self, cell: Cell) -> Cell:
         """A feature file made a class of every unknown folder, which here may be a slide."""

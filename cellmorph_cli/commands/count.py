@@ -20,31 +20,33 @@ if TYPE_CHECKING:
 @options.model_option
 @counting_options.labels_option
 @counting_options.threshold_option
+@counting_options.white_cell_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, a row for each slide and class.")
 @options.json_option
 @options.jobs_option
 @options.database_options()
 def count(
     databases: "Databases", model: str | None, labels: bool, thresholds: Thresholds,
-    as_csv: bool, as_json: bool, jobs: int | None,
+    white: dict[int, str], as_csv: bool, as_json: bool, jobs: int | None,
 ) -> None:  # fmt: skip
     """Print the differential count of each slide.
 
     White cells are given as percentages with 95% limits, and everything else per 100 white
     cells. A slide that a person should look at is marked "needs review", with the reasons.
+    DB may be a feature file.
     """
     if as_csv and as_json:
         raise click.UsageError("give only one of --csv and --json")
-    loaded = counting_options.chosen_model(model, labels)
+    from cellmorph_cli.jobs.sources import open_sources
     from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.report.counting.differential import make_scheme
     from cellmorph_cli.report.counting.formats import Counts
-    from cellmorph_cli.report.counting.slides import labelled_classes, read_slides
+    from cellmorph_cli.report.counting.slides import count_slides, scheme_for
 
     use_threads(jobs)
-    slides = read_slides(databases, loaded, Workers(jobs))
-    names = loaded.names if loaded else labelled_classes(slides)
-    scheme = make_scheme(names, names if loaded else None, thresholds)
+    with open_sources(databases) as sources:
+        loaded = counting_options.chosen_model(model, labels, sources)
+        slides = count_slides(sources, loaded, Workers(jobs))
+    scheme = scheme_for(slides, loaded, thresholds, white)
     counts = Counts(slides, scheme, thresholds, counting_options.source(model, labels))
     sys.stdout.writelines(counts.json() if as_json else counts.csv() if as_csv else counts.table())

@@ -1,4 +1,5 @@
 import logging
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -12,13 +13,17 @@ if TYPE_CHECKING:
     from cellmorph_cli.cells.databases import Databases
 
 
-@command("extractcellid", example="extractcellid 402715 962661 x . -o found")
+@command(
+    "extractcellid",
+    example="extractcellid 402715 962661 x . -o found\nextractcellid - x . < ids.txt",
+)
 @options.folder_option
 @options.database_options(metavar="ID... x DB...")
 def extractcellid(databases: "Databases", output: str) -> None:
     """Write the pictures of the cells with these ids, and print their paths.
 
-    The letter x ends the ids. Ids repeat between slides, so one may match several cells.
+    The letter x ends the ids; - reads them from standard input, one a line.
+    Ids repeat between slides, so one may match several cells.
     """
     from cellmorph_cli.cells.export import OutputFolder
     from cellmorph_cli.cells.formats.numbers import parse_id
@@ -30,8 +35,14 @@ def extractcellid(databases: "Databases", output: str) -> None:
     end = words.index("x") if "x" in words else 0
     if not 0 < end < len(words) - 1:
         raise click.UsageError("give one or more ids, then x, then the databases")
-    ids = dict.fromkeys(parse_id(word) for word in words[:end])
-    databases = databases._replace(sources=words[end + 1 :])
+    asked, databases = words[:end], databases._replace(sources=words[end + 1 :])
+    if "-" in asked:
+        if "-" in databases.sources:
+            raise click.UsageError("standard input can give the ids or the databases, not both")
+        asked += sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").splitlines()
+    ids = dict.fromkeys(parse_id(word.strip()) for word in asked if word.strip() not in ("", "-"))
+    if not ids:
+        raise CellmorphError("standard input holds no id; give one a line")
     matches = [cell for cell in databases.mentions() if cell.id in ids]
     found = {cell.id for cell in matches}
     absent = ", ".join(str(id_) for id_ in ids if id_ not in found)

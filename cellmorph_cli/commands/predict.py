@@ -25,39 +25,46 @@ if TYPE_CHECKING:
     help="Average the probabilities of N turned and mirrored poses of each image.  [default: 1]",
 )  # fmt: skip
 @options.jobs_option
-@options.database_options(required=False, metavar="[DB]...")
+@options.database_options(required=False, metavar="[DB]...", even_empty=True)
 def predict(
-    databases: "Databases | None", model: str | None, features: str | None,
+    databases: "Databases", model: str | None, features: str | None,
     as_json: bool, header: bool, poses: int | None, jobs: int | None,
 ) -> None:  # fmt: skip
     """Classify cells, one line each, in input order.
 
     The columns are image, id, class, name, guess, confidence, label, slide, patient and box.
     `guess` is the most probable class and `confidence` its probability. `class` is the guess,
-    or 0 when the model should not be trusted on this cell.
+    or 0 when the model should not be trusted on this cell. --json adds every class's
+    probability, the reason for a 0, and the resolution that was used.
     """
-    if (databases is None) == (features is None):
+    if bool(databases.sources) == bool(features):
         raise click.UsageError("give either -f FEATURES or DB")
     if header and as_json:
         raise click.UsageError("--header does not apply with --json")
     if poses and features:
         raise click.UsageError("--poses needs the images; give DB in place of -f")
-    from cellmorph_cli.jobs.prediction import predict_cells, predict_features
+    if features and (databases.mapping or databases.patient or databases.resolution):
+        raise click.UsageError("--mapping, --patient and --resolution need a DB")
+    from cellmorph_cli.jobs.prediction import predict_features
+    from cellmorph_cli.jobs.sources import chosen, open_sources
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.report.prediction_rows import COLUMNS, prediction_lines
-    from cellmorph_cli.storage.features import open_features
-    from cellmorph_cli.storage.model import load_model
+    from cellmorph_cli.report.prediction_rows import HEADER, prediction_lines
+    from cellmorph_cli.storage.features import model_for, open_features
 
     use_threads(jobs)
-    loaded = load_model(model)
     with ExitStack() as stack:
-        if databases is None:
-            stack.enter_context(source := open_features(features or ""))
-            predicted = predict_features(loaded, source)
+        if features:
+            file = stack.enter_context(open_features(features))
+            loaded = model_for(model, file)
+            predicted = predict_features(loaded, chosen(file, databases.selection))
         else:
             from cellmorph_cli.jobs.workers import Workers
 
-            predicted = predict_cells(loaded, databases.cells(), Workers(jobs), poses or 1)
+            sources = stack.enter_context(open_sources(databases))
+            loaded = sources.model(model)
+            predicted = sources.predictions(
+                loaded, Workers(jobs), poses=poses or 1, resolutions=as_json
+            )
         lines = prediction_lines(predicted, as_json, loaded.problem.merge)
         first = next(lines)  # a refusal must not leave a header behind
-        sys.stdout.writelines(chain(["\t".join(COLUMNS) + "\n"] * header, [first], lines))
+        sys.stdout.writelines(chain([HEADER] * header, [first], lines))

@@ -8,6 +8,7 @@ from cellmorph_cli.commands.shared import options
 from cellmorph_cli.commands.shared.command import command
 
 if TYPE_CHECKING:
+    from cellmorph_cli.cells.selection import Selection
     from cellmorph_cli.jobs.prediction import Prediction
     from cellmorph_cli.storage.features import Features
     from cellmorph_cli.storage.model import Model
@@ -113,12 +114,14 @@ def _folds(ctx: click.Context, option: click.Parameter, text: str) -> int | str:
     metavar="FILE",
     help="Write the rows of `predict`, out of fold.",
 )
+@click.option("--header", is_flag=True, help="Begin --predictions with the columns' names.")
 @click.option(
     "--report",
     type=click.Path(),
     metavar="PAGE.html",
     help="Write a page of the confusion matrix, calibration and worst mistakes.",
 )
+@options.selection_options
 @options.json_option
 @options.jobs_option
 def train(
@@ -127,6 +130,8 @@ def train(
     load: str | None,
     predictions: str | None,
     report: str | None,
+    header: bool,
+    selection: "Selection",
     as_json: bool,
     jobs: int | None,
     **given: Any,
@@ -139,8 +144,9 @@ def train(
 
     from cellmorph_cli.commands.shared.training_options import kernel_table, trainer_for
     from cellmorph_cli.files import MODEL, PAGE, TEXT, check_outputs, write_lines
+    from cellmorph_cli.jobs.sources import chosen
     from cellmorph_cli.learn.parallel import use_threads
-    from cellmorph_cli.report.prediction_rows import prediction_lines
+    from cellmorph_cli.report.prediction_rows import HEADER, prediction_lines
     from cellmorph_cli.report.training.summary import summary
     from cellmorph_cli.storage.features import open_features
 
@@ -149,6 +155,9 @@ def train(
         return
     if given["repeats"] and given["folds"] == 1:
         given["folds"] = 2
+    in_json = _is_json(predictions or "", as_json)
+    if header and (in_json or not predictions):
+        raise click.UsageError("--header needs --predictions FILE, of tab-separated rows")
     if load:
         _refuse_training_options(given)
     elif given["repeats"] and given["folds"] == LEAVE_ONE_OUT:
@@ -162,7 +171,8 @@ def train(
         [(output, MODEL), (predictions, TEXT), (report, PAGE)],
         [data, *(path for path in (load, given["adapt"]) if path != output)],
     )
-    with open_features(data) as features:
+    with open_features(data) as file:
+        features = chosen(file, selection)
         if load:
             figures, predicted, model = _test(load, features, given)
         else:
@@ -176,32 +186,33 @@ def train(
     if model and output:
         model.save(output)
     if predictions:
-        in_json = predictions.endswith((".json", ".jsonl")) or (
-            as_json and not predictions.endswith((".tsv", ".txt"))
-        )
-        write_lines(predictions, prediction_lines(predicted, in_json))
+        write_lines(predictions, [HEADER] * header + list(prediction_lines(predicted, in_json)))
     print(json.dumps(figures) if as_json else summary(figures))
+
+
+def _is_json(path: str, as_json: bool) -> bool:
+    return path.endswith((".json", ".jsonl")) or (as_json and not path.endswith((".tsv", ".txt")))
 
 
 def _refuse_training_options(given: dict[str, Any]) -> None:
     for name, value in given.items():
-        if name not in ("folds", "problem") and value not in (None, ()) and value is not False:
+        if (
+            name not in ("folds", "problem", "merge", "drop")
+            and value not in (None, ())
+            and value is not False
+        ):
             raise click.UsageError(f"--{name.replace('_', '-')} does not apply to a loaded model")
 
 
 def _test(path: str, features: "Features", given: dict[str, Any]) -> Outcome:
-    from cellmorph_cli.cells.problems import PROBLEMS
+    from cellmorph_cli.commands.shared.training_options import problem_for
     from cellmorph_cli.jobs.training.assessment import assess_model
-    from cellmorph_cli.storage.model import load_model
+    from cellmorph_cli.storage.features import model_for
 
-    model = load_model(path)
-    if given["problem"] and (PROBLEMS[given["problem"]].keep is None) != (
-        model.problem.keep is None
-    ):
-        raise click.UsageError(f"{path} is tested under its own class mapping; leave -d out")
+    model = model_for(path, features)
     if given["folds"] != 1:
         log.warning("a loaded model is not refitted, so it is tested once on all the cells")
-    new, seen = assess_model(model, features)
+    new, seen = assess_model(model, features, problem_for(given, features))
     figures = new.figures() | {"trained_on": seen.figures() if seen.predictions else None}
     return figures, list(new.predictions), model
 

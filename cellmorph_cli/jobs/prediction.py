@@ -12,7 +12,7 @@ from cellmorph_cli.cells.classes import BY_NUMBER, UNIDENTIFIED
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 from cellmorph_cli.learn.confidence.answers import Answers, fused_answers
 from cellmorph_cli.recipes.recipe import BOXES, MIXED, Recipe
-from cellmorph_cli.storage.feature_rows import stack
+from cellmorph_cli.storage.feature_rows import FeatureRow, stack
 from cellmorph_cli.storage.features import Features, as_read_by, remedy
 from cellmorph_cli.storage.model import Model
 
@@ -35,6 +35,12 @@ class Prediction:
     confidence: float
     probabilities: Mapping[int, float] = field(default_factory=dict, hash=False)  # by class
     reason: str | None = None  # for abstaining: "ambiguous" or "novel"
+    estimated_resolution: float | None = None  # where the cell states none, and it was asked for
+
+    @property
+    def resolution(self) -> float | None:
+        """The µm per pixel that was used."""
+        return self.cell.resolution or self.estimated_resolution
 
     def __iter__(self) -> Iterator[Any]:
         """It unpacks as the fields that a row of `predict` shows."""
@@ -71,21 +77,47 @@ def predict_features(
 
 
 def predict_cells(
-    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None, poses: int = 1
-) -> Iterator[Prediction]:
-    """From the images of identified cells, by the model's own recipe, in one pose or several."""
-    from cellmorph_cli.jobs.extraction import describe_cells
+    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None, poses: int = 1,
+    resolutions: bool = False,
+) -> Iterator[Prediction]:  # fmt: skip
+    """From the images of identified cells, by the model's own recipe, in one pose or several.
+
+    With `resolutions`, each prediction also tells the resolution that was estimated for its cell.
+    """
     from cellmorph_cli.jobs.workers import Workers
 
     recipe = _recipe_for(model, cells, poses)
-    described, count = (workers or Workers()).map(partial(describe_cells, recipe), cells), 0
+    work = partial(_describe, recipe, resolutions and model.preset.outlined)
+    described, count = (workers or Workers()).map(work, cells), 0
     while some := list(islice(described, CELLS_AT_ONCE // poses)):
-        views = [stack(model.layout, [each[pose] for _, each in some]) for pose in range(poses)]
+        done, results = zip(*some, strict=True)
+        rows, estimates = zip(*results, strict=True)
+        views = [stack(model.layout, [each[pose] for each in rows]) for pose in range(poses)]
         answers = fused_answers(model.classifier, views)
-        yield from predictions([cell for cell, _ in some], answers, model.names)
+        for each, estimate in zip(predictions(done, answers, model.names), estimates, strict=True):
+            yield each._replace(estimated_resolution=estimate) if estimate else each
         count += len(some)
     if not count:
         raise NoCellsError("no cell could be classified")
+
+
+def _describe(
+    recipe: Recipe, estimate: bool, cells: Sequence[Cell]
+) -> list[tuple[list[FeatureRow], float | None] | CellmorphError]:
+    from cellmorph_cli.jobs.extraction import Extractor
+    from cellmorph_cli.jobs.images import on_images
+
+    extractor = Extractor(recipe)
+
+    def describe(image: "Image", cell: Cell) -> tuple[list[FeatureRow], float | None]:
+        rows = extractor(image, cell)
+        if cell.resolution or not estimate:
+            return rows, None
+        from cellmorph_cli.segmentation.leukocyte import segment
+
+        return rows, segment(image, cell.box, None).resolution
+
+    return on_images(describe, cells)
 
 
 def predict_image(model: Model, image: "Image", cell: Cell) -> Prediction:

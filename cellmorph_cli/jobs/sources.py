@@ -1,17 +1,21 @@
 """Cells from any mix of databases and feature files. What a file holds is not extracted again."""
 
+import copy
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby, islice
-from typing import TYPE_CHECKING
+from operator import itemgetter
+from typing import TYPE_CHECKING, TypeVar
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS
+from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.identity import identify, merge_copies
+from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.cells.stored_classes import renumbered
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 from cellmorph_cli.files import FEATURES, kind_of
@@ -20,11 +24,13 @@ from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import stack
-from cellmorph_cli.storage.features import as_read_by, model_for
+from cellmorph_cli.storage.features import Features, as_read_by, model_for
 from cellmorph_cli.storage.model import Model
 
 if TYPE_CHECKING:
     from cellmorph_cli.jobs.workers import Workers
+
+AnyFeatures = TypeVar("AnyFeatures", bound=Features)
 
 
 @dataclass(frozen=True)
@@ -42,15 +48,15 @@ class Sources:
         return replace(self, databases=self.databases._replace(expected=expected))
 
     @cached_property
-    def listed(self) -> list[Cell]:
+    def listing(self) -> Listing:
         """Every chosen mention of a cell. Those from a feature file are already identified."""
-        stored = [cell for file in self.files for cell in renumbered(file.cells)]
-        return self.databases.mentions(stored)
+        stored = [cell for file in self.files for cell in _stored_mentions(file)]
+        return self.databases.listing(stored)
 
     @cached_property
     def mentions(self) -> list[Cell]:
-        """Those of `listed` that are stored or can be read, identified."""
-        return identify(self.listed)
+        """Those of `listing` that have stored features or a file that can be read, identified."""
+        return identify(c for c in self.listing.cells if not c.content or self.is_stored(c))
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -61,9 +67,12 @@ class Sources:
         return cell.identity in self._holders
 
     def predictions(
-        self, model: Model, workers: "Workers | None" = None, cells: Sequence[Cell] | None = None
-    ) -> Iterator[Prediction]:
-        """Of `cells`, or of all. A cell that cannot be described is named and left out."""
+        self, model: Model, workers: "Workers | None" = None, cells: Sequence[Cell] | None = None,
+        poses: int = 1, resolutions: bool = False,
+    ) -> Iterator[Prediction]:  # fmt: skip
+        """Of `cells`, or of all, as `predict_cells` gives them. One that fails is left out."""
+        if self.files and poses > 1:
+            raise CellmorphError(f"{self.files[0].path}: --poses needs the images; name those")
         for held in self.files:
             as_read_by(model, held)  # a misfit is refused before anything is printed
         for file, some in self._by_holder(cells):
@@ -71,7 +80,7 @@ class Sources:
                 yield from predict_features(model, file, some)
                 continue
             try:
-                yield from predict_cells(model, some, workers)
+                yield from predict_cells(model, some, workers, poses, resolutions)
             except NoCellsError:
                 if not self.files:
                     raise
@@ -116,18 +125,21 @@ class Sources:
 
     def _by_holder(
         self, cells: Sequence[Cell] | None
-    ) -> Iterator[tuple[FeatureFile | None, list[Cell]]]:
-        def holder(cell: Cell) -> FeatureFile | None:
-            file, resolution = self._holders.get(cell.identity, (None, cell.resolution))
-            if file and resolution != cell.resolution:
-                raise CellmorphError(
-                    f"{file.path}: {cell} was described without the resolution {cell.resolution}; "
-                    "give that to cellfeatures, or name the images alone"
-                )
-            return file
+    ) -> list[tuple[FeatureFile | None, list[Cell]]]:
+        """Runs of cells that one file holds, or that none does."""
+        held = map(self._with_holder, self.cells if cells is None else cells)
+        return [(file, [cell for _, cell in run]) for file, run in groupby(held, itemgetter(0))]
 
-        runs = groupby(self.cells if cells is None else cells, holder)
-        return iter([(file, list(some)) for file, some in runs])
+    def _with_holder(self, cell: Cell) -> tuple[FeatureFile | None, Cell]:
+        file, resolution = self._holders.get(cell.identity, (None, cell.resolution))
+        if file is None or resolution == cell.resolution:
+            return file, cell
+        if cell.resolution:
+            raise CellmorphError(
+                f"{file.path}: {cell} was not described at {cell.resolution:g} µm per pixel; "
+                "give that resolution to cellfeatures, or name the images alone"
+            )
+        return file, cell._replace(resolution=resolution)
 
 
 @contextmanager
@@ -137,6 +149,25 @@ def open_sources(databases: Databases) -> Iterator[Sources]:
     others = databases._replace(sources=[path for path in paths if path not in stored])
     with ExitStack() as opened:
         yield Sources(others, [opened.enter_context(FeatureFile(path)) for path in stored])
+
+
+def chosen(features: AnyFeatures, selection: Selection) -> AnyFeatures:
+    """The same open file, as if it held only these cells."""
+    if not selection:
+        return features
+    view = copy.copy(features)
+    mentions = _stored_mentions(features) if isinstance(features, FeatureFile) else features.cells
+    kept = {cell.identity for cell in selection.chosen(mentions)}
+    view.cells = [cell for cell in features.cells if cell.identity in kept]
+    if not view.cells:
+        raise NoCellsError(f"{features.path}: it holds no features of the chosen cells")
+    return view
+
+
+def _stored_mentions(file: FeatureFile) -> list[Cell]:
+    """With those that were skipped. Each has a `content`, so that its image is not read."""
+    skipped = [cell._replace(content=cell.content or cell.image) for cell in file.skipped]
+    return renumbered([*file.mentions, *skipped])
 
 
 def _is_feature_file(path: str) -> bool:

@@ -12,21 +12,30 @@ if TYPE_CHECKING:
 COLUMNS = (
     "image", "id", "class", "name", "guess", "confidence", "label", "slide", "patient", "box",
 )  # fmt: skip
+HEADER = "\t".join(COLUMNS) + "\n"
 
 
 def prediction_lines(
     predictions: Iterable["Prediction"], as_json: bool, merge: Mapping[int, int] | None = None
 ) -> Iterator[str]:
     """`merge` is the model's class mapping, so that `label` can be compared with `guess`."""
-    for cell, verdict, name, guess, confidence in predictions:
+    for prediction in predictions:
+        cell, verdict, name, guess, confidence = prediction
         label = (
             merge.get(cell.label, cell.label) if merge and cell.label is not None else cell.label
         )
         row = cell.image, cell.id, verdict, name, guess, round(confidence, 4), label
         values = *row, cell.slide, cell.patient, cell.box
-        line = (
-            json.dumps(dict(zip(COLUMNS, values, strict=True)))
-            if as_json
-            else tab_separated(values)
-        )
-        yield line + "\n"
+        if as_json:
+            yield json.dumps(dict(zip(COLUMNS, values, strict=True)) | _details(prediction)) + "\n"
+        else:
+            yield tab_separated(values) + "\n"
+
+
+def _details(prediction: "Prediction") -> dict[str, object]:
+    return {
+        "probabilities": {number: round(p, 4) for number, p in prediction.probabilities.items()},
+        "reason": prediction.reason,
+        "resolution": prediction.cell.resolution
+        or (prediction.resolution and round(prediction.resolution, 4)),
+    }

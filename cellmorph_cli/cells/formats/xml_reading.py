@@ -3,13 +3,14 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import MUNICH_CODES, parse_class
-from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.classes import MUNICH_CODES, parse_class, whole_number
+from cellmorph_cli.cells.formats.listing import Listing, Skipped
 from cellmorph_cli.cells.formats.mappings import Schema
 from cellmorph_cli.cells.formats.numbers import number, parse_id, pixels
 from cellmorph_cli.cells.formats.voc import read_voc
@@ -37,8 +38,28 @@ def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
         return Listing(cells, matched=matched)
     if root.tag == "annotation":
         return read_voc(document)
-    review = root.xpath("boolean(/cells/cell[@review or @previous])")
-    return Listing(_cells(document, _native_records(root), 0, ["."]), review=review)
+    review = root.xpath("boolean(/cells/cell[@review or @previous] | /cells/skipped)")
+    cells = _cells(document, _native_records(root), 0, ["."])
+    return Listing(cells, review=review, white=_white(root), skipped=list(_skipped(document)))
+
+
+def _white(root: Any) -> set[int]:
+    """A review that does not say is taken to mean a white cell by each class that it gave."""
+    given = "@review and not(@white) and not(@previous = @class)"
+    white = set()
+    for text in set(root.xpath(f"//cell[@white = 'yes' or {given}]/@class")):
+        with suppress(ValueError):  # the cell itself has been reported
+            white.add(parse_class(str(text)).number)
+    return white
+
+
+def _skipped(document: XmlDocument) -> Iterator[Skipped]:
+    for element in document.root.iterchildren("skipped"):
+        slide = element.get("slide") or document.root.get("slide") or os.path.abspath(document.path)
+        if (count := whole_number(element.get("count", ""))) is None or count < 0:
+            log.error("%s: <skipped> needs a count of images", document.where(element))
+        else:
+            yield Skipped(slide.strip(), count)
 
 
 def _cells(

@@ -1,13 +1,15 @@
-"""Options that `count` and `report` share."""
+"""Options that `count`, `report` and `verify` share."""
 
 import math
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from cellmorph_cli.commands.shared.options import class_number
 from cellmorph_cli.report.counting.thresholds import Thresholds
 
 if TYPE_CHECKING:
+    from cellmorph_cli.jobs.sources import Sources
     from cellmorph_cli.storage.model import Model
 
 _FIELDS = {field.replace("_", "-"): field for field in Thresholds._fields}
@@ -35,17 +37,37 @@ threshold_option = click.option(
     f"another kind per 100 white cells.  [defaults: {_DEFAULTS}]",
 )  # fmt: skip
 
+
+def _white_cells(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> dict[int, str]:
+    if not names:
+        return {}
+    from cellmorph_cli.cells.classes import class_numbered
+
+    classes = {class_number(name): name for name in names}
+    for number, name in classes.items():
+        if not (entry := class_numbered(number)).white:
+            raise click.BadParameter(f"'{name}' is the class {entry.name}, which is no white cell")
+    return classes
+
+
+white_cell_option = click.option(
+    "--white-cell", "white", multiple=True, metavar="NAME", callback=_white_cells,
+    help="Count this class of your own among the white cells.",
+)  # fmt: skip
+
 labels_option = click.option(
     "--labels", is_flag=True, help="Use the database's own classes alone, and no model."
 )
 
 
-def chosen_model(path: str | None, labels: bool) -> "Model | None":
+def chosen_model(
+    path: str | None, labels: bool, sources: "Sources | None" = None
+) -> "Model | None":
     if labels and path:
         raise click.UsageError("-l does not apply with --labels")
     from cellmorph_cli.storage.model import load_model
 
-    return None if labels else load_model(path)
+    return None if labels else sources.model(path) if sources else load_model(path)
 
 
 def source(path: str | None, labels: bool) -> str:

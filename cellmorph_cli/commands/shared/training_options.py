@@ -14,8 +14,7 @@ from cellmorph_cli.jobs.training.problems import make_problem
 from cellmorph_cli.jobs.training.trainer import Trainer
 from cellmorph_cli.learn.svm.kernels import KINDS
 from cellmorph_cli.report.text import aligned
-from cellmorph_cli.storage.features import Features
-from cellmorph_cli.storage.model import load_model
+from cellmorph_cli.storage.features import Features, model_for
 
 # Options that are short for `--set NAME=VALUE`.
 SETTINGS = "cost", "gap", "mask", "solver", "multiclass", "select", "seed"
@@ -32,7 +31,7 @@ def kernel_table() -> str:
 def trainer_for(given: Mapping[str, Any], features: Features | None = None) -> Trainer:
     """Without `features`, it only shows whether the options make sense."""
     path = given["adapt"]
-    parent = Parent.of(load_model(path), path) if path else None
+    parent = Parent.of(model_for(path, features), path) if path else None
     stated = {name: given[name] for name in SETTINGS if given[name] is not None}
     with _as_usage():
         choices = Choices(

@@ -5,6 +5,7 @@ review page gets the same data, and repeats only the arithmetic, in differential
 """
 
 import math
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -12,15 +13,16 @@ from typing import NamedTuple
 from scipy.special import betaincinv
 
 from cellmorph_cli.cells.classes import BY_NUMBER, GROUP_OF, TABLE, UNIDENTIFIED
+from cellmorph_cli.cells.formats.xml_writing import class_attribute, legible
 from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.report.counting.thresholds import Thresholds
 
 # Counted like classes, which are never negative.
 UNLABELLED, SKIPPED = -1, -2
 
-BLAST, ERYTHROBLAST = 11, 102
-IMMATURE = (101, 9, 10, 132, 103, 104)
-ATYPICAL = (7, 105, 107)  # and a laboratory's own classes
+BLAST, PROMONOCYTE, ERYTHROBLAST, SMUDGE_CELL = 11, 103, 102, 24
+IMMATURE = (101, 9, 10, 132, 104)
+ATYPICAL = (7, 105, 107)  # and a laboratory's own white cells
 
 DENOMINATOR = (
     "Percentages are of the identified white cells, with exact binomial 95% limits. "
@@ -38,9 +40,26 @@ class Line(NamedTuple):
 
 
 class Rule(NamedTuple):
+    name: str
     classes: tuple[int, ...]
     limit: float  # per 100 white cells; a slide with more is marked
-    reason: str  # `#` stands for the number of cells
+    # The parts of the reason. The first `#` in each stands for a figure.
+    reason: str  # the number of cells
+    excess: str = ""  # their rate, where there are white cells
+    equivalents: tuple[int, ...] = ()  # classes that the name does not suggest
+    including: str = ""  # the number of those, if there are any
+
+    def is_broken(self, counts: Counter[int], white: int) -> bool:
+        return 100 * sum(counts[number] for number in self.classes) > self.limit * white
+
+    def worded(self, counts: Counter[int], white: int) -> str:
+        cells = sum(counts[number] for number in self.classes)
+        words = self.reason.replace("#", str(cells), 1)
+        if equivalents := sum(counts[number] for number in self.equivalents):
+            words += self.including.replace("#", str(equivalents))
+        if white:  # a rate that is just over the limit must not be rounded down to it
+            words += self.excess.replace("#", tenths(max(100 * cells / white, self.limit + 0.05)))
+        return words
 
 
 class Scheme(NamedTuple):
@@ -48,7 +67,7 @@ class Scheme(NamedTuple):
     rules: list[Rule]
     least_cells: int
     too_few: str  # a reason
-    nameable: list[int] | None  # the model's classes; None without a model
+    nameable: list[int] | None  # the classes that the model was seen to find; None without a model
     caveats: list[str]  # reasons that hold wherever the model has counted
     thresholds: str  # in words
 
@@ -67,32 +86,34 @@ class Differential(NamedTuple):
 
 
 def make_scheme(
-    names: Mapping[int, str], nameable: Collection[int] | None, thresholds: Thresholds
-) -> Scheme:
-    """`names` holds every class that may occur. Those outside the table are white cells."""
+    names: Mapping[int, str], nameable: Collection[int] | None, thresholds: Thresholds,
+    white: Collection[int] = (),
+) -> Scheme:  # fmt: skip
+    """`names` holds every class that may occur. Outside the table, only `white` are white cells."""
     now = {stored: entry.number for stored, entry in table_classes(names).items()}
     nameable = None if nameable is None else {now.get(number, number) for number in nameable}
     own = sorted(names.keys() - {*BY_NUMBER, *now}, key=lambda number: (names[number], number))
+    inside, outside = [n for n in own if n in white], [n for n in own if n not in white]
     lines = [
         *_white_lines(),
-        *(Line(number, names[number], True) for number in own),
+        *(Line(number, names[number], True) for number in inside),
+        *(Line(number, names[number], False) for number in outside),
         *(Line(c.number, c.name, False) for c in TABLE if not c.white and c.number != UNIDENTIFIED),
         Line(UNIDENTIFIED, BY_NUMBER[UNIDENTIFIED].name, False),
         Line(UNLABELLED, "unlabelled", False, optional=True),
         Line(SKIPPED, "skipped image", False, optional=True),
     ]
     limits = {
-        "blasts": ((BLAST,), thresholds.blasts),
+        "blasts": ((BLAST, PROMONOCYTE), thresholds.blasts),
         "immature cells": (IMMATURE, thresholds.immature),
-        "atypical cells": ((*ATYPICAL, *own), thresholds.atypical),
+        "atypical cells": ((*ATYPICAL, *inside), thresholds.atypical),
         "erythroblasts": ((ERYTHROBLAST,), thresholds.erythroblasts),
+        "smudge cells": ((SMUDGE_CELL,), thresholds.smudge_cells),
         "unidentified cells": ((UNIDENTIFIED,), thresholds.unidentified),
         "unlabelled or skipped images": ((UNLABELLED, SKIPPED), thresholds.uncounted),
     }
-    rules = []
-    for what, (classes, limit) in limits.items():
-        excess = f", more than {limit:g} per 100 white cells" if limit else ""
-        rules.append(Rule(classes, limit, f"{what}: #{excess}"))
+    rules = [_rule(what, classes, limit) for what, (classes, limit) in limits.items()]
+    rules += [_own_rule(number, names[number]) for number in outside]
     most = ", ".join(f"{limit:g} {what}" for what, (_, limit) in limits.items())
     blind = nameable is not None and BLAST not in nameable
     return Scheme(
@@ -105,6 +126,20 @@ def make_scheme(
         f"A slide needs review with fewer than {thresholds.white_cells} white cells, or with "
         f"more than these per 100 white cells: {most}.",
     )
+
+
+def _rule(what: str, classes: tuple[int, ...], limit: float) -> Rule:
+    excess = f", or # per 100 white cells, more than {limit:g}" if limit else ""
+    rule = Rule(what, classes, limit, f"{what}: #", excess)
+    if PROMONOCYTE in classes:  # the WHO classification counts them as blasts
+        return rule._replace(equivalents=(PROMONOCYTE,), including=" (promonocytes: # of these)")
+    return rule
+
+
+def _own_rule(number: int, name: str) -> Rule:
+    option = shlex.quote(class_attribute(number, name))
+    remedy = f"if they are white cells, give --white-cell {option}"
+    return Rule(name, (number,), 0, f"own class outside the total: # of {legible(name)}; {remedy}")
 
 
 def _white_lines() -> Iterator[Line]:
@@ -136,11 +171,7 @@ def differential(counts: Counter[int], scheme: Scheme) -> Differential:
         else:
             limits = binomial_limits(cells, white) if line.white else None
             figures.append(Figures(line, cells, 100 * cells / white, limits))
-    review = []
-    for rule in scheme.rules:
-        cells = sum(counts[number] for number in rule.classes)
-        if 100 * cells > rule.limit * white:
-            review.append(rule.reason.replace("#", str(cells)))
+    review = [rule.worded(counts, white) for rule in scheme.rules if rule.is_broken(counts, white)]
     if white < scheme.least_cells:
         review.append(scheme.too_few.replace("#", str(white)))
     return Differential(white, figures, review + scheme.caveats)

@@ -40,7 +40,7 @@ class Counts(NamedTuple):
             patient = f", patient {slide.patient}" if slide.patient else ""
             yield one_line(f"Slide {slide.name}{patient}") + "\n"
             for reason in result.review:
-                yield f"{NEEDS_REVIEW}: {reason}\n"
+                yield one_line(f"{NEEDS_REVIEW}: {reason}") + "\n"
             rows: list[Sequence[object]] = [
                 ["", "count", "%", "95% limits"],
                 *(_table_row(figures) for figures in result.figures if figures.line.white),

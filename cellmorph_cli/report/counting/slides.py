@@ -2,21 +2,23 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity, class_names
+from cellmorph_cli.cells.classes import BY_NUMBER
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import legible
-from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.images import check_cell, image_size
 from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError
 from cellmorph_cli.jobs.images import on_images
-from cellmorph_cli.jobs.prediction import Prediction, predict_cells
+from cellmorph_cli.jobs.prediction import Prediction
+from cellmorph_cli.jobs.sources import Sources, open_sources
 from cellmorph_cli.jobs.workers import Workers
-from cellmorph_cli.report.counting.differential import SKIPPED, UNLABELLED
+from cellmorph_cli.report.counting.differential import SKIPPED, UNLABELLED, Scheme, make_scheme
+from cellmorph_cli.report.counting.thresholds import Thresholds
 
 if TYPE_CHECKING:
     from cellmorph_cli.storage.model import Model
@@ -39,6 +41,7 @@ class Slide(NamedTuple):
     name: str
     findings: list[Finding]
     skipped: int  # cells that could not be read or classified
+    white: Collection[int] = ()  # own classes that a database says are white cells
 
     @property
     def patient(self) -> str | None:
@@ -53,21 +56,40 @@ class Slide(NamedTuple):
 
 
 def read_slides(databases: Databases, model: "Model | None", workers: Workers) -> list[Slide]:
-    """In order of first mention. A slide none of whose images can be read is still there."""
-    mentions = databases._replace(expected=model.names if model else None).mentions()
-    identified = identify(mentions)
-    cells = merge_copies(identified)
-    if model:
-        predicted = _in_table(predict_cells(model, cells, workers), model)
-        found = {p.cell.identity: Finding(p.cell, p) for p in predicted}
-    else:
-        sound = workers.map(partial(on_images, _nothing), cells)
-        found = {cell.identity: Finding(cell, None) for cell, _ in sound}
-        if not found:
-            raise NoCellsError("none of the images could be read")
+    with open_sources(databases) as sources:
+        return count_slides(sources, model, workers)
 
-    readable = {cell.image for cell in identified}
-    missing = [cell._replace(content=cell.image) for cell in mentions if cell.image not in readable]
+
+def count_slides(sources: Sources, model: "Model | None", workers: Workers) -> list[Slide]:
+    """In order of first mention. A slide none of whose images can be read is still there."""
+    sources = sources.for_model(model)
+    if model:
+        return on_slides(sources, classified(sources, sources.cells, model, workers))
+    unchecked = [cell for cell in sources.cells if not sources.is_stored(cell)]
+    sound = [cell for cell, _ in workers.map(partial(on_images, _nothing), unchecked)]
+    sound += filter(sources.is_stored, sources.cells)
+    if not sound:
+        raise NoCellsError("none of the images could be read")
+    return on_slides(sources, [Finding(cell, None) for cell in sound])
+
+
+def classified(
+    sources: Sources, cells: Sequence[Cell], model: "Model", workers: Workers
+) -> list[Finding]:
+    predicted = _in_table(sources.predictions(model, workers, cells), model)
+    return [Finding(prediction.cell, prediction) for prediction in predicted]
+
+
+def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
+    """Any cell of `sources` that is not among the `results` counts as skipped."""
+    found = {finding.cell.identity: finding for finding in results}
+    listing, identified = sources.listing, sources.mentions
+    readable = {(cell.image, cell.box) for cell in identified}
+    missing = [
+        cell._replace(content=cell.content or cell.image)
+        for cell in listing.cells
+        if (cell.image, cell.box) not in readable
+    ]
     copies: dict[Identity, list[Cell]] = {}
     for cell in (*identified, *missing):
         copies.setdefault(cell.identity, []).append(cell)
@@ -87,9 +109,26 @@ def read_slides(databases: Databases, model: "Model | None", workers: Workers) -
                 listed.append(Finding(cell._replace(slide=name), prediction))
             else:
                 skipped[name] += 1
+    for name, images in listing.skipped:
+        if name in findings or not sources.databases.selection:
+            findings.setdefault(name, [])
+            skipped[name] = max(skipped[name], images)  # the images may have been named as well
     if shared:
         log.warning("cells that are on more than one slide, and count on each: %d", shared)
-    return [Slide(name, listed, skipped[name]) for name, listed in findings.items()]
+    return [Slide(name, listed, skipped[name], listing.white) for name, listed in findings.items()]
+
+
+def scheme_for(
+    slides: Sequence[Slide], model: "Model | None", thresholds: Thresholds,
+    white: Mapping[int, str], labels: bool = False,
+) -> Scheme:  # fmt: skip
+    """`white` are own classes that the user calls white cells. `labels` adds the database's."""
+    names = labelled_classes(slides) if labels or not model else {}
+    names |= model.names if model else {}
+    for number in white.keys() - names.keys() - BY_NUMBER.keys():
+        log.warning("--white-cell %s: no cell has this class", white[number])
+    declared = {number for slide in slides for number in slide.white}
+    return make_scheme(names, model.assessed if model else None, thresholds, {*white, *declared})
 
 
 def labelled_classes(slides: Iterable[Slide]) -> dict[int, str]:

@@ -9,6 +9,7 @@ class Thresholds(NamedTuple):
     immature: float = 3
     atypical: float = 5
     erythroblasts: float = 5
+    smudge_cells: float = 20
     unidentified: float = 5
     uncounted: float = 5
     # The fewest that pass:

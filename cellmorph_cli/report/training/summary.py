@@ -37,11 +37,18 @@ def _lines(figures: Mapping[str, Any]) -> Iterator[str]:
     shown = figures if figures["error"] is not None else seen
     if shown:
         yield f"Balanced accuracy: {_percent(shown['balanced_accuracy'])}"
+        measures = ["recall", "precision"]
+        if shown["unidentified"] is not None:
+            measures.append("counted")
+            yield (
+                f"Unidentified: {_percent(shown['unidentified'])}. Errors and recall score the "
+                'guess; "counted" is the recall without those cells.'
+            )
         yield "\nConfusion matrix (a row is a label, a column a guess)"
-        rows = [["class", "name", "cells", *shown["classes"], "recall", "precision"]]
+        rows = [["class", "name", "cells", *shown["classes"], *measures]]
         for entry, counts in zip(shown["per_class"], shown["confusion"], strict=True):
             about = [entry[key] for key in ("class", "name", "cells")]
-            shares = [_percent(entry[key]) for key in ("recall", "precision")]
+            shares = [_percent(entry[key]) for key in measures]
             rows.append([*about, *(count or "." for count in counts), *shares])
         yield aligned(rows, left=[1])
 

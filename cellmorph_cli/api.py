@@ -30,7 +30,7 @@ from cellmorph_cli.jobs.training.validation import Validation
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.learn.examples import Classifier, Examples, guess, matrix
 from cellmorph_cli.learn.settings import Setting
-from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe
+from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe, preset_of
 from cellmorph_cli.segmentation.methods import METHODS
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS, vector_names
@@ -117,7 +117,9 @@ def cross_validate(data: Path, folds: int = 5, **options: Any) -> dict[str, Any]
     """The figures of `train -f FOLDS --json`. The options are those of `train`."""
     folds = Setting(int, 5, least=2).checked("folds", folds)
     with open_features(_path(data)) as features:
-        validation = Validation(*_training(features, **options))
+        validation = Validation(
+            *_training(features, **options), preset_of(features.recipe).outlined
+        )
         return validation.in_folds(folds, seed=options.get("seed", 0))[0]
 
 

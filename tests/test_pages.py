@@ -87,14 +87,14 @@ def test_the_training_page_shows_a_wrong_label(run, synthetic, synthetic_model, 
     page = html.parse(tmp_path / "a.html").getroot()
     assert page.xpath("//dd/text()")[:2] == ["5", "20.0%"]
     last_row = page.xpath("//table[@id='confusion']/tr[last()]/*")
-    assert [c.text for c in last_row] == ["monocyte", "1", None, None, None, "1"]
+    assert [c.text_content() for c in last_row] == ["monocyte", "1", "", "", "", "1"]
     assert page.xpath("//*[@id='classes']//tr[th='monocyte']/td/text()") == [
         "2", "50.0%", "1.3–98.7", "100.0%", "66.7%",
     ]  # fmt: skip
-    (mistake,) = page.xpath("//figure")
+    (mistake,) = page.xpath("//figure[@data-right='False']")
     assert "→ segmented neutrophil" in mistake.text_content()
     assert name in mistake.text_content()
-    assert [source[:15] for source in page.xpath("//img/@src")] == ["data:image/jpeg"]
+    assert [source[:15] for source in page.xpath("//img/@src")] == ["data:image/jpeg"] * 5
 
     (tmp_path / f"{name}0.jpg").unlink()
     done = run("train", "-l", synthetic_model, "--report", "a.html")
@@ -107,6 +107,6 @@ def test_the_training_page_of_libsvm_text(run, tmp_path):
     assert "-f N" in run("train", "--data", "a.txt", "--report", "a.html", code=2).stderr
     run("train", "--data", "a.txt", "-f", 3, "--report", "a.html")
     page = html.parse(tmp_path / "a.html").getroot()
-    assert page.xpath("//figure/@title") == ["line 21"]
+    assert page.xpath("//figure[@data-right='False']/@title") == ["line 21"]
     held = [int(text.split()[2]) for text in page.xpath("//circle/title/text()")]
     assert sum(held) == 21

@@ -1,5 +1,6 @@
 """Choosing cells with --only and --except, and feature files in place of databases."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -98,3 +99,71 @@ def test_a_feature_file_gives_what_its_images_give(run, archive):
     shutil.rmtree("BL/Anna")
     assert len(from_images[0]) == 4
     assert read("cellfeatures.data", "BL") == from_images
+
+
+@pytest.mark.parametrize("annotation", ["voc", "labelme"])
+def test_an_image_that_is_set_aside_is_not_checked_against_its_drawing(run, archive, annotation):
+    shutil.copy(IMAGES["a"], "bad.jpg")
+    Path("bad.xml").write_text(
+        "<annotation><filename>bad.jpg</filename><size><width>9</width><height>9</height></size>"
+        "<object><name>blast</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax>"
+        "</bndbox></object></annotation>"
+    )
+    shape = {"label": "blast", "shape_type": "rectangle", "points": [[1, 1], [5, 5]]}
+    drawing = {"imagePath": "bad.jpg", "imageWidth": 9, "imageHeight": 9, "shapes": [shape]}
+    Path("bad.json").write_text(json.dumps(drawing))
+    Path("bad.json" if annotation == "voc" else "bad.xml").unlink()
+    assert "another size" in run("extractcellinfo", -1, ".", code=3).stderr
+    assert not run("extractcellinfo", -1, ".", "--except", "image=bad.jpg").stderr
+
+
+def test_predict_says_how_sure_it_is_and_at_what_scale(run, archive):
+    def rows(*arguments):
+        return [
+            json.loads(line) for line in run("predict", "--json", *arguments).stdout.splitlines()
+        ]
+
+    for row in rows("BL", "-j", 1):
+        assert sum(row["probabilities"].values()) == pytest.approx(1, abs=0.002)
+        assert row["probabilities"][str(row["guess"])] == row["confidence"]
+        assert (row["reason"] is None) == (row["class"] != 0)
+        assert 0.09 < row["resolution"] < 0.11
+    assert rows(IMAGES["a"], "--resolution", 0.12)[0]["resolution"] == 0.12
+
+
+def test_cells_of_a_feature_file_are_chosen_and_tables_get_a_header(
+    run, synthetic, synthetic_model
+):
+    data = synthetic_model.with_name("cellfeatures.data")
+    rows = run("predict", "-l", synthetic_model, "-f", data, "--only", "class=2").stdout
+    assert [row.split("\t")[6] for row in rows.splitlines()] == ["2"] * 12
+    for _ in range(2):  # a table with a header is still known as one
+        export = "tolibsvm", "--data", data, "--cells", "c.tsv", "--header", "--except", "class=2"
+        assert len(run(*export).stdout.splitlines()) == 48
+        training = "train", "--data", data, "-f", 2, "--predictions", "p.tsv", "--header", "--json"
+        figures = json.loads(run(*training, "--except", "class=2", "-j", 1).stdout)
+    for name in "c.tsv", "p.tsv":
+        header, *lines = Path(name).read_text().splitlines()
+        assert (header.split("\t")[:2], len(lines)) == (["image", "id"], 48)
+    assert figures["classes"] == [1, 3, 4, 5]
+    assert figures["unidentified"] == pytest.approx(
+        np.mean([line.split("\t")[2] == "0" for line in lines])
+    )
+
+
+def test_the_test_of_a_loaded_model_is_narrowed(run, synthetic_model):
+    data = synthetic_model.with_name("cellfeatures.data")
+
+    def tested(*options):
+        done = run("train", "--data", data, "-l", synthetic_model, "--json", *options)
+        figures = json.loads(done.stdout)["trained_on"]
+        return figures["classes"], figures["cells"], figures["error"]
+
+    assert tested("-d", 2) == ([2, 3, 5, 30, 31], 60, 0)
+    assert tested("--merge", "2,3=2", "--drop", "monocyte") == ([1, 2, 4], 48, 0)
+
+
+def test_ids_are_read_from_standard_input(run, synthetic):
+    written = run("extractcellid", "-", "x", synthetic, "-o", "out", input="\ufeff1\r\n\r\n2\r\n")
+    assert written.stdout == run("extractcellid", 1, 2, "x", synthetic, "-o", "out").stdout != ""
+    run("extractcellid", "-", "x", "-", input="1", code=2)

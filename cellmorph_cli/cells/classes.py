@@ -133,6 +133,12 @@ def is_in_table(label: int | None) -> bool:
     return label in BY_NUMBER
 
 
+def table_order(number: int) -> tuple[bool, int]:
+    """A sort key that puts related classes side by side, then own classes, then unidentified."""
+    places = [at for at, entry in enumerate(TABLE) if number in (entry.number, entry.group)]
+    return number == UNIDENTIFIED, min(places, default=len(TABLE) + number)
+
+
 @lru_cache(maxsize=4096)
 def class_in_words(name: str) -> CellClass | None:
     """The table's class that has this name or spelling."""

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.formats.listing import Listing
-from cellmorph_cli.cells.formats.mappings import read_mapping
 from cellmorph_cli.cells.identity import identify, merge_copies
-from cellmorph_cli.cells.reader import Reader
 from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 
@@ -35,6 +33,9 @@ class Databases(NamedTuple):
 
     def listing(self, stored: Sequence[Cell] = ()) -> Listing:
         """The mentions, and what else the databases say. `stored` are cells of feature files."""
+        from cellmorph_cli.cells.formats.mappings import read_mapping
+        from cellmorph_cli.cells.reader import Reader
+
         mapping = read_mapping(self.mapping) if self.mapping else None
         reader = Reader(mapping, self.expected, self.fields, self.selection.sets_aside)
         paths = self.paths()

@@ -15,6 +15,7 @@ from cellmorph_cli.cells.folders import (
     is_clutter,
     walk,
 )
+from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
 from cellmorph_cli.cells.formats.json_reading import may_be_database, read_json
 from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.formats.mappings import Schema
@@ -60,6 +61,13 @@ class Reader:
         self._unlisted: set[str] = set()
 
     def read(self, paths: Sequence[str], stored: Sequence[Cell] = ()) -> Listing:
+        before = SETS_ASIDE.set(self.sets_aside)
+        try:
+            return self._read(paths, stored)
+        finally:
+            SETS_ASIDE.reset(before)
+
+    def _read(self, paths: Sequence[str], stored: Sequence[Cell]) -> Listing:
         # `*` and `find` match a file server's folders too. Named alone, they are meant.
         paths = [path for path in paths if not in_server_folder(path)] or paths
         paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
@@ -208,7 +216,7 @@ class Reader:
             log.warning("new classes, from the names of folders: %s", ", ".join(names))
         if self._unlisted:
             self._unlisted -= {cell.image for cell in cells}
-            self._unlisted -= set(filter(self.sets_aside, self._unlisted))
+            self._unlisted -= {path for path in self._unlisted if self.sets_aside(path)}
             self._unlisted.difference_update(*(listing.images for listing in self._listings))
         if self._unlisted:
             more = f" and {len(self._unlisted) - 1} more" if len(self._unlisted) > 1 else ""

@@ -27,7 +27,8 @@ class Patterns:
     """The globs that one option gives for one field. It remembers which of them have matched."""
 
     def __init__(self, option: str, field: str, texts: Sequence[str]) -> None:
-        self.option, self.field, self.unmatched = option, field, dict.fromkeys(texts)
+        self.option, self.field, self.texts = option, field, texts
+        self.unmatched = dict.fromkeys(texts)
         self._literal: dict[str, list[str]] = {}  # a long list of names must stay quick
         self._globs: list[tuple[str, int, re.Pattern[str]]] = []
         self._answers: dict[object, bool] = {}
@@ -95,6 +96,9 @@ class Selection:
 
     def __bool__(self) -> bool:
         return bool(self.only or self.excepted)
+
+    def __str__(self) -> str:
+        return " ".join(f"{p.option} {p.field}={','.join(p.texts)}" for p in self._patterns)
 
     @cached_property
     def _patterns(self) -> list[Patterns]:

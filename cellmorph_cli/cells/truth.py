@@ -12,6 +12,7 @@ from cellmorph_cli.cells.formats.coco import is_coco
 from cellmorph_cli.cells.formats.labelme import Outline, parse_document, read_labelme, rectangle
 from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import identify
+from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
 log = logging.getLogger(__name__)
@@ -65,18 +66,20 @@ def read_truth(databases: Databases) -> Truth:
             files += filter(None, map(_json_of, inside))
         else:
             others.append(path)
-    marks = _outlined(dict.fromkeys(files))
+    selection = databases.selection
+    marks = _outlined(path for path in dict.fromkeys(files) if not selection.sets_aside(path))
     if marks:
         cells = databases.completed([cell for cell, _ in marks])
         marks = [(cell, outlines) for cell, (_, outlines) in zip(cells, marks, strict=True)]
     if others:
-        mentions = databases._replace(sources=others).mentions()
+        mentions = databases._replace(sources=others, selection=Selection()).mentions()
         marks += [_boxed(cell) for cell in mentions if cell.database]
         images += [cell.image for cell in mentions if not cell.database]
     if not marks:
         raise NoCellsError("--truth names no usable LabelMe JSON file or database")
     _note_unmarked({i for i in images if not _json_of(i)} - {cell.image for cell, _ in marks})
-    return _gathered(marks)
+    chosen = set(selection.chosen([cell for cell, _ in marks]))
+    return _gathered([each for each in marks if each[0] in chosen])
 
 
 def _gathered(marks: Sequence[Marks]) -> Truth:

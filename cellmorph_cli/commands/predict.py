@@ -54,7 +54,7 @@ def predict(
     use_threads(jobs)
     with ExitStack() as stack:
         if features:
-            file = stack.enter_context(open_features(features))
+            stack.enter_context(file := open_features(features))
             loaded = model_for(model, file)
             predicted = predict_features(loaded, chosen(file, databases.selection))
         else:
@@ -62,9 +62,7 @@ def predict(
 
             sources = stack.enter_context(open_sources(databases))
             loaded = sources.model(model)
-            predicted = sources.predictions(
-                loaded, Workers(jobs), poses=poses or 1, resolutions=as_json
-            )
+            predicted = sources.predictions(loaded, Workers(jobs), poses=poses or 1)
         lines = prediction_lines(predicted, as_json, loaded.problem.merge)
         first = next(lines)  # a refusal must not leave a header behind
         sys.stdout.writelines(chain([HEADER] * header, [first], lines))

@@ -119,7 +119,7 @@ def _folds(ctx: click.Context, option: click.Parameter, text: str) -> int | str:
     "--report",
     type=click.Path(),
     metavar="PAGE.html",
-    help="Write a page of the confusion matrix, calibration and worst mistakes.",
+    help="Write a page of the confusion matrix, its cells, and calibration.",
 )
 @options.selection_options
 @options.json_option
@@ -179,10 +179,12 @@ def train(
             confidences = bool(predictions or report)
             figures, predicted, model = _fit(features, given, bool(output), confidences)
     if report:
+        from cellmorph_cli.jobs.workers import Workers
         from cellmorph_cli.recipes.presets.catalogue import preset_of
         from cellmorph_cli.report.training.page import write_training_page
 
-        write_training_page(report, data, figures, predicted, preset_of(features.recipe))
+        preset = preset_of(features.recipe)
+        write_training_page(report, data, figures, predicted, preset, Workers(jobs))
     if model and output:
         model.save(output)
     if predictions:
@@ -221,11 +223,14 @@ def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: b
     from cellmorph_cli.commands.shared.training_options import problem_for, trainer_for
     from cellmorph_cli.jobs.training.assessment import Assessment, fitted_figures
     from cellmorph_cli.jobs.training.validation import Validation
+    from cellmorph_cli.recipes.presets.catalogue import preset_of
 
     trainer = trainer_for(given, features)
     problem = problem_for(given, features)
     data, model = trainer.read(features, problem), None
-    validation = Validation(trainer, data, confidences)
+    # Abstaining costs each fold an inner loop, which is worth it for cells that will be counted.
+    is_counted = preset_of(features.recipe).outlined and given["folds"] != LEAVE_ONE_OUT
+    validation = Validation(trainer, data, confidences or is_counted)
     if given["folds"] == LEAVE_ONE_OUT:
         figures, assessment = validation.leaving_one_out()
     elif given["folds"] > 1:

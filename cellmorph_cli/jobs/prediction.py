@@ -19,11 +19,14 @@ from cellmorph_cli.storage.model import Model
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from cellmorph_cli.jobs.extraction import Extractor
     from cellmorph_cli.jobs.workers import Workers
 
 log = logging.getLogger(__name__)
 
 CELLS_AT_ONCE = 2048
+
+Described = tuple[list[FeatureRow], float | None]  # a row for each pose, and the resolution found
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Prediction:
     confidence: float
     probabilities: Mapping[int, float] = field(default_factory=dict, hash=False)  # by class
     reason: str | None = None  # for abstaining: "ambiguous" or "novel"
-    estimated_resolution: float | None = None  # where the cell states none, and it was asked for
+    estimated_resolution: float | None = None  # from the image; a feature file does not keep it
 
     @property
     def resolution(self) -> float | None:
@@ -77,56 +80,47 @@ def predict_features(
 
 
 def predict_cells(
-    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None, poses: int = 1,
-    resolutions: bool = False,
-) -> Iterator[Prediction]:  # fmt: skip
-    """From the images of identified cells, by the model's own recipe, in one pose or several.
-
-    With `resolutions`, each prediction also tells the resolution that was estimated for its cell.
-    """
+    model: Model, cells: Sequence[Cell], workers: "Workers | None" = None, poses: int = 1
+) -> Iterator[Prediction]:
+    """From the images of identified cells, by the model's own recipe, in one pose or several."""
     from cellmorph_cli.jobs.workers import Workers
 
-    recipe = _recipe_for(model, cells, poses)
-    work = partial(_describe, recipe, resolutions and model.preset.outlined)
+    work = partial(_describe_cells, _recipe_for(model, cells, poses))
     described, count = (workers or Workers()).map(work, cells), 0
     while some := list(islice(described, CELLS_AT_ONCE // poses)):
-        done, results = zip(*some, strict=True)
-        rows, estimates = zip(*results, strict=True)
-        views = [stack(model.layout, [each[pose] for each in rows]) for pose in range(poses)]
-        answers = fused_answers(model.classifier, views)
-        for each, estimate in zip(predictions(done, answers, model.names), estimates, strict=True):
-            yield each._replace(estimated_resolution=estimate) if estimate else each
+        yield from _judged(model, some)
         count += len(some)
     if not count:
         raise NoCellsError("no cell could be classified")
-
-
-def _describe(
-    recipe: Recipe, estimate: bool, cells: Sequence[Cell]
-) -> list[tuple[list[FeatureRow], float | None] | CellmorphError]:
-    from cellmorph_cli.jobs.extraction import Extractor
-    from cellmorph_cli.jobs.images import on_images
-
-    extractor = Extractor(recipe)
-
-    def describe(image: "Image", cell: Cell) -> tuple[list[FeatureRow], float | None]:
-        rows = extractor(image, cell)
-        if cell.resolution or not estimate:
-            return rows, None
-        from cellmorph_cli.segmentation.leukocyte import segment
-
-        return rows, segment(image, cell.box, None).resolution
-
-    return on_images(describe, cells)
 
 
 def predict_image(model: Model, image: "Image", cell: Cell) -> Prediction:
     """From pixels that are already decoded."""
     from cellmorph_cli.jobs.extraction import Extractor
 
-    rows = Extractor(_recipe_for(model, [cell], 1))(image, cell)
-    answers = model.classifier.answers(stack(model.layout, rows))
-    return next(predictions([cell], answers, model.names))
+    described = _describe(Extractor(_recipe_for(model, [cell], 1)), image, cell)
+    return next(_judged(model, [(cell, described)]))
+
+
+def _judged(model: Model, some: Sequence[tuple[Cell, Described]]) -> Iterator[Prediction]:
+    cells, described = zip(*some, strict=True)
+    rows, estimates = zip(*described, strict=True)
+    views = [stack(model.layout, pose) for pose in zip(*rows, strict=True)]
+    predicted = predictions(cells, fused_answers(model.classifier, views), model.names)
+    for prediction, estimate in zip(predicted, estimates, strict=True):
+        yield prediction._replace(estimated_resolution=estimate)
+
+
+def _describe_cells(recipe: Recipe, cells: Sequence[Cell]) -> list[Described | CellmorphError]:
+    from cellmorph_cli.jobs.extraction import Extractor
+    from cellmorph_cli.jobs.images import on_images
+
+    return on_images(partial(_describe, Extractor(recipe)), cells)
+
+
+def _describe(extractor: "Extractor", image: "Image", cell: Cell) -> Described:
+    patch = extractor.cut(image, cell.box, cell.resolution)
+    return extractor.describe(patch, cell), patch.scene.resolution if patch.scene else None
 
 
 def _recipe_for(model: Model, cells: Sequence[Cell], poses: int) -> Recipe:

@@ -38,6 +38,10 @@ class Sources:
     databases: Databases  # without the feature files
     files: Sequence[FeatureFile]
 
+    @property
+    def named(self) -> list[str]:
+        return [*(file.path for file in self.files), *self.databases.paths()]
+
     def model(self, path: str | None) -> Model:
         """The model to use on these cells. No path is the same as `builtin`."""
         return model_for(path, self.files[0] if self.files else None)
@@ -59,6 +63,13 @@ class Sources:
         return identify(c for c in self.listing.cells if not c.content or self.is_stored(c))
 
     @cached_property
+    def lost(self) -> list[Cell]:
+        """The other mentions. Where an image could not be read, its path stands for its content."""
+        usable = {(cell.image, cell.box) for cell in self.mentions}
+        lost = (cell for cell in self.listing.cells if (cell.image, cell.box) not in usable)
+        return [cell._replace(content=cell.content or cell.image) for cell in lost]
+
+    @cached_property
     def cells(self) -> list[Cell]:
         """Each cell once, in order of first mention. Feature files come first."""
         return merge_copies(self.mentions)
@@ -68,7 +79,7 @@ class Sources:
 
     def predictions(
         self, model: Model, workers: "Workers | None" = None, cells: Sequence[Cell] | None = None,
-        poses: int = 1, resolutions: bool = False,
+        poses: int = 1,
     ) -> Iterator[Prediction]:  # fmt: skip
         """Of `cells`, or of all, as `predict_cells` gives them. One that fails is left out."""
         if self.files and poses > 1:
@@ -80,7 +91,7 @@ class Sources:
                 yield from predict_features(model, file, some)
                 continue
             try:
-                yield from predict_cells(model, some, workers, poses, resolutions)
+                yield from predict_cells(model, some, workers, poses)
             except NoCellsError:
                 if not self.files:
                     raise

@@ -36,6 +36,5 @@ def _details(prediction: "Prediction") -> dict[str, object]:
     return {
         "probabilities": {number: round(p, 4) for number, p in prediction.probabilities.items()},
         "reason": prediction.reason,
-        "resolution": prediction.cell.resolution
-        or (prediction.resolution and round(prediction.resolution, 4)),
+        "resolution": prediction.resolution and round(prediction.resolution, 6),
     }

@@ -4,7 +4,8 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ Size = tuple[int, int]
 _ENDINGS = [case for ending in IMAGE_ENDINGS for case in (ending, ending.upper())]
 _IMAGE_FOLDERS = ("JPEGImages", "images", "Images", "img", "imgs")
 _ANNOTATION_FOLDER = re.compile(r"annotations?|labels?|anns?|xmls?", re.IGNORECASE)
+
+# While databases are read: whether the user has set an image aside, so that it must not be opened.
+SETS_ASIDE = ContextVar[Callable[[str], bool]]("sets_aside", default=lambda _: False)
 
 
 class Canvas(NamedTuple):
@@ -56,6 +60,8 @@ def open_canvas(image: str, annotation: str, stated: Size | None = None) -> Canv
     """Drawing tools turn a picture by its EXIF tag, unless the size that they state denies it."""
     from cellmorph_cli.cells.images import header
 
+    if SETS_ASIDE.get()(image):
+        return _unopened(image, stated)
     return _canvas(image, annotation, stated, *header(image))
 
 
@@ -63,11 +69,17 @@ def canvas_even_if_lost(image: str, annotation: str, stated: Size | None) -> Can
     """The cells of an image that cannot be read are kept, to be named and counted as skipped."""
     from cellmorph_cli.cells.images import header
 
+    if SETS_ASIDE.get()(image):
+        return _unopened(image, stated)
     try:
         found = header(image)
     except (OSError, CellmorphError):
-        return Canvas(image, stated or (sys.maxsize, sys.maxsize), UPRIGHT)
+        return _unopened(image, stated)
     return _canvas(image, annotation, stated, *found)
+
+
+def _unopened(image: str, stated: Size | None) -> Canvas:
+    return Canvas(image, stated or (sys.maxsize, sys.maxsize), UPRIGHT)
 
 
 def _canvas(image: str, annotation: str, stated: Size | None, size: Size, turn: int) -> Canvas:

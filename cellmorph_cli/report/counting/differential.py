@@ -156,15 +156,23 @@ def _white_lines() -> Iterator[Line]:
             yield Line(group.number, name, True, indented=True, optional=True)
 
 
+def kind_of(line: Line) -> str:
+    return "group total" if line.members else "white cell" if line.white else "other"
+
+
+def white_cells(counts: Counter[int], scheme: Scheme) -> int:
+    return sum(counts[line.number] for line in scheme.lines if line.white and not line.members)
+
+
 def differential(counts: Counter[int], scheme: Scheme) -> Differential:
-    white = sum(counts[line.number] for line in scheme.lines if line.white and not line.members)
+    white = white_cells(counts, scheme)
     figures = []
     for line in scheme.lines:
         classes = (line.number, *line.members)
         cells = sum(counts[number] for number in classes)
         if line.optional and not cells:
             continue
-        if not (cells or _is_assessed(classes, scheme)):
+        if not (cells or is_assessed(classes, scheme)):
             figures.append(Figures(line, None, None, None))
         elif not white:
             figures.append(Figures(line, cells, None, None))
@@ -177,7 +185,7 @@ def differential(counts: Counter[int], scheme: Scheme) -> Differential:
     return Differential(white, figures, review + scheme.caveats)
 
 
-def _is_assessed(classes: Collection[int], scheme: Scheme) -> bool:
+def is_assessed(classes: Collection[int], scheme: Scheme) -> bool:
     return scheme.nameable is None or not {UNIDENTIFIED, *scheme.nameable}.isdisjoint(classes)
 
 

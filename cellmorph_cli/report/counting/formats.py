@@ -16,6 +16,7 @@ from cellmorph_cli.report.counting.differential import (
     Figures,
     Scheme,
     differential,
+    kind_of,
     tenths,
 )
 from cellmorph_cli.report.counting.slides import Slide
@@ -120,7 +121,7 @@ def _record(figures: Figures) -> dict[str, Any]:
     return {
         "class": line.number if line.number >= 0 else None,
         "name": line.name,
-        "kind": "group total" if line.members else "white cell" if line.white else "other",
+        "kind": kind_of(line),
         "count": cells,
         "percent": share if line.white else None,
         "low": low,

@@ -83,20 +83,14 @@ def classified(
 def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
     """Any cell of `sources` that is not among the `results` counts as skipped."""
     found = {finding.cell.identity: finding for finding in results}
-    listing, identified = sources.listing, sources.mentions
-    readable = {(cell.image, cell.box) for cell in identified}
-    missing = [
-        cell._replace(content=cell.content or cell.image)
-        for cell in listing.cells
-        if (cell.image, cell.box) not in readable
-    ]
+    listing = sources.listing
     copies: dict[Identity, list[Cell]] = {}
-    for cell in (*identified, *missing):
+    for cell in (*sources.mentions, *sources.lost):
         copies.setdefault(cell.identity, []).append(cell)
     findings: dict[str, list[Finding]] = {}
     skipped, shared = Counter[str](), 0
     for identity, same in copies.items():
-        if identity not in found and _is_overview(same[0]):
+        if identity not in found and not sources.is_stored(same[0]) and _is_overview(same[0]):
             continue
         places = _places(same)
         shared += len(places) > 1

@@ -1,0 +1,73 @@
+"""95% intervals that respect that the cells of one patient are not independent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from cellmorph_cli.arrays import Array, Flags, Floats
+from cellmorph_cli.report.counting.differential import binomial_limits
+
+RESAMPLES = 2000
+MOST_UNITS = 500  # more are dealt into this many pools, which are just as independent
+
+
+class Estimate(NamedTuple):
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def named(self, name: str) -> dict[str, float | None]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+class Bootstrap(NamedTuple):
+    """Whole units, such as patients, drawn with replacement (Field and Welsh 2007)."""
+
+    units: Array  # of each observation, numbered from 0
+    draws: Floats  # resamples × units: how often each is drawn. Row 0 is the sample itself
+
+    @classmethod
+    def of(cls, units: Sequence[str]) -> Self:
+        """The same units always give the same draws, in whatever order they come."""
+        numbers = {unit: n % MOST_UNITS for n, unit in enumerate(sorted(set(units)))}
+        count = min(len(numbers), MOST_UNITS)
+        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
+        return cls(np.array([numbers[unit] for unit in units]), np.vstack([np.ones(count), draws]))
+
+    def totals(self, values: Array) -> Floats:
+        """The sum of the observations' values, or rows of values, in each resample."""
+        by_unit = np.zeros((self.draws.shape[1], *values.shape[1:]))
+        np.add.at(by_unit, self.units, values.astype(float))
+        return self.draws @ by_unit
+
+    def ratios(self, hits: Flags, among: Flags) -> Floats:
+        """The share of hits among some observations, in each resample; NaN if it has none."""
+        with np.errstate(invalid="ignore"):
+            return self.totals(hits & among) / self.totals(among)
+
+    def estimate(self, values: Floats) -> Estimate:
+        """From a statistic in each resample, by the expanded percentile interval.
+
+        Plain percentiles are too narrow for few units, so the tails are those of a normal curve
+        beyond √(n / (n − 1)) times Student's t (Hesterberg 2015).
+        """
+        n, value, defined = self.draws.shape[1], float(values[0]), values[np.isfinite(values)]
+        if not np.isfinite(value):
+            return Estimate()
+        if n < 2:
+            return Estimate(value)
+        tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.025))
+        return Estimate(value, *np.quantile(defined, [tail, 1 - tail]).tolist())
+
+    def share(self, hits: Flags, among: Flags | None = None) -> Estimate:
+        """Never narrower than the exact binomial limits, or 3 of 3 would seem certain."""
+        among = np.ones_like(hits) if among is None else among
+        value, low, high = self.estimate(self.ratios(hits, among))
+        if value is None:
+            return Estimate()
+        least, most = (v / 100 for v in binomial_limits(int(np.sum(hits & among)), among.sum()))
+        if low is None or high is None:
+            return Estimate(value, least, most)
+        return Estimate(value, min(low, least), max(high, most))

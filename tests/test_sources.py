@@ -167,3 +167,8 @@ def test_ids_are_read_from_standard_input(run, synthetic):
     written = run("extractcellid", "-", "x", synthetic, "-o", "out", input="\ufeff1\r\n\r\n2\r\n")
     assert written.stdout == run("extractcellid", 1, 2, "x", synthetic, "-o", "out").stdout != ""
     run("extractcellid", "-", "x", "-", input="1", code=2)
+
+
+def test_a_command_that_needs_images_knows_a_feature_file(run, synthetic_model):
+    data = synthetic_model.with_name("cellfeatures.data")
+    assert "a feature file, but" in run("extractcelltype", 2, data, code=1).stderr

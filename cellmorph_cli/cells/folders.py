@@ -6,6 +6,7 @@ import sys
 from typing import NamedTuple
 
 from cellmorph_cli.errors import describe_failure
+from cellmorph_cli.files import FEATURES, kind_of
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,16 @@ class Folder(NamedTuple):
 
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini")
+
+
+def is_feature_file(path: str) -> bool:
+    if path.lower().endswith(IMAGE_ENDINGS) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return kind_of(file.read(100)) == FEATURES
+    except OSError:  # it is reported when it is read
+        return False
 
 
 def in_server_folder(path: str) -> bool:

@@ -13,6 +13,7 @@ from cellmorph_cli.cells.folders import (
     Folder,
     in_server_folder,
     is_clutter,
+    is_feature_file,
     walk,
 )
 from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
@@ -87,7 +88,9 @@ class Reader:
                 continue
             try:
                 os.stat(path)
-                if path in images:
+                if path in images and is_feature_file(path):
+                    log.error("%s: a feature file, but this command needs the images", path)
+                elif path in images:
                     cells.append(tree_cell(*images[path], places[images[path][0]]))
                 else:
                     cells += self._named_file(path)

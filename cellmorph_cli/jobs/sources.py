@@ -1,7 +1,6 @@
 """Cells from any mix of databases and feature files. What a file holds is not extracted again."""
 
 import copy
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -12,13 +11,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.folders import IMAGE_ENDINGS
+from cellmorph_cli.cells.folders import is_feature_file
 from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.cells.stored_classes import renumbered
 from cellmorph_cli.errors import CellmorphError, NoCellsError
-from cellmorph_cli.files import FEATURES, kind_of
 from cellmorph_cli.jobs.prediction import CELLS_AT_ONCE, Prediction, predict_cells, predict_features
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Recipe
@@ -156,7 +154,7 @@ class Sources:
 @contextmanager
 def open_sources(databases: Databases) -> Iterator[Sources]:
     paths = databases.paths()
-    stored = dict.fromkeys(filter(_is_feature_file, paths))
+    stored = dict.fromkeys(filter(is_feature_file, paths))
     others = databases._replace(sources=[path for path in paths if path not in stored])
     with ExitStack() as opened:
         yield Sources(others, [opened.enter_context(FeatureFile(path)) for path in stored])
@@ -179,13 +177,3 @@ def _stored_mentions(file: FeatureFile) -> list[Cell]:
     """With those that were skipped. Each has a `content`, so that its image is not read."""
     skipped = [cell._replace(content=cell.content or cell.image) for cell in file.skipped]
     return renumbered([*file.mentions, *skipped])
-
-
-def _is_feature_file(path: str) -> bool:
-    if path.lower().endswith(IMAGE_ENDINGS) or not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            return kind_of(file.read(100)) == FEATURES
-    except OSError:  # the reader of databases says so
-        return False

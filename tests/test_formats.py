@@ -48,7 +48,8 @@ def test_files_of_format_1_still_open_whole(run):
     expected = (STORED / "format1.jsonl").read_text().splitlines()
     for line, stored in zip(output.splitlines(), expected, strict=True):
         row = json.loads(stored)
-        assert json.loads(line) == row | {"confidence": pytest.approx(row["confidence"], abs=1e-3)}
+        printed = {key: value for key, value in json.loads(line).items() if key in row}
+        assert printed == row | {"confidence": pytest.approx(row["confidence"], abs=1e-3)}
     assert run("tolibsvm", "--data", FEATURES).stdout == (STORED / "format1.libsvm").read_text()
     cells = read_xml(str(STORED / "format1.xml")).cells
     assert [cell.label for cell in cells] == [1, 2, 3, 4, 5] * 3

@@ -32,9 +32,14 @@ def make_page(folder: Path, size: int, repeats: int, model: str) -> Path:
     cells = random.Random(0).sample(Databases([DATA / "pbc/train"]).mentions(), size)
     slide, page = folder / f"{size}.xml", folder / f"{size}.html"
     slide.write_bytes(native_xml(cell._replace(label=None) for cell in cells))
-    runs = [run("cellmorph", "report", slide, "-l", model, "-o", page) for _ in range(repeats)]
-    seconds = min(each.seconds for each in runs)
-    print(f"{size} cells: made in {seconds:.1f} s, {page.stat().st_size / 1e6:.2f} MB")
+    seconds, predicting = (
+        min(run("cellmorph", *command, slide, "-l", model).seconds for _ in range(repeats))
+        for command in (["report", "-o", page], ["predict"])
+    )
+    print(
+        f"{size} cells: made in {seconds:.1f} s, {seconds / predicting:.2f} times as long as "
+        f"predict; {page.stat().st_size / 1e6:.2f} MB"
+    )
     return page
 
 

@@ -42,11 +42,12 @@ def test_the_page_agrees_with_count_before_and_after_a_review(review, run, predi
 
 def test_the_arithmetic_agrees_on_random_counts(review, synthetic, tmp_path):
     r = review(write_slide(tmp_path / "a.xml", synthetic, {1: 1}), "--labels")
-    rng, numbers = random.Random(0), [-2, -1, *(entry.number for entry in TABLE)]
+    own = {5001: "Sézary cell", 5002: "dirt #2"}
+    rng, numbers = random.Random(0), [-2, -1, *(entry.number for entry in TABLE), *own]
     for most in [1, 2, 8, 30, 3000] * 6:
         counts = Counter({n: rng.randint(0, most) for n in rng.sample(numbers, rng.randint(0, 9))})
         nameable = rng.choice([None, rng.sample(numbers[3:], 8)])
-        scheme = make_scheme({}, nameable, Thresholds(immature=rng.choice([0, 2.5])))
+        scheme = make_scheme(own, nameable, Thresholds(immature=rng.choice([0, 2.5])), [5001])
         plain = scheme._asdict() | {
             key: [each._asdict() for each in getattr(scheme, key)] for key in ("lines", "rules")
         }
@@ -144,7 +145,7 @@ def test_odd_names_and_a_review_saved_into_its_export(review, run, synthetic, tm
     r = review("x", "a.xml", "--labels", code=3)
     own = parse_class(markup).number
     assert r.gallery(own).locator("h2").text_content() == markup
-    assert ["skipped image", "1", "50.0"] in r.differential()[0]
+    assert ["skipped image", "1", "100.0"] in r.differential()[0]
     r.press("]")
     assert markup in r.page.text_content("#slide-name")
     r.press("ArrowRight", "Enter", "e", "]")
@@ -161,7 +162,7 @@ def test_odd_names_and_a_review_saved_into_its_export(review, run, synthetic, tm
     shutil.copy(tmp_path / "Downloads/review.xml", tmp_path / "x/P2/Signed slides")
     slides = counted(run, "x", "--labels", code=3)
     assert sorted((s["white_cells"], s["counts"]["2"], s["counts"]["5"]) for s in slides) == [
-        (0, 0, 0), (2, 0, 1), (2, 1, 0),
+        (0, 0, 0), (1, 0, 1), (1, 1, 0),
     ]  # fmt: skip
 
 

@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 
 import pytest
-from exports import put_image, write_slide
+from exports import counted, put_image, write_slide
 from lxml import etree
 
+from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import native_xml
@@ -20,6 +21,7 @@ pytest_plugins = ["browsing"]
 NO_STORAGE = """Object.defineProperty(window, "localStorage", {
     get() { throw new DOMException("denied", "SecurityError"); }})"""
 SEZARY = parse_class("Sézary cell").number
+DIRT = parse_class("dirt")[:2]
 
 # A page of cellmorph 0.1.0 without its pictures, its images' digests, and what it stored. It had
 # the built-in model and offered two classes. Cells 0 and 7 were confirmed, 1 moved to Sézary cell,
@@ -174,9 +176,31 @@ def test_a_page_made_from_a_saved_review_goes_on_from_it(
     assert (r.reviewed(), r.sizes()[2]) == (3, 1)
 
 
-def test_saving_says_that_skipped_images_are_left_out(review, synthetic, tmp_path):
+def test_a_count_of_the_saved_file_has_the_skipped_images(review, run, synthetic, tmp_path):
     put_image(tmp_path / "x/Monocytes/1.jpg", synthetic)
-    (tmp_path / "x/Monocytes/2.jpg").write_bytes(b"no image")
-    r = review("x", "--labels", code=3)
+    for name in "x/Monocytes/2.jpg", "x/Monocytes/3.jpg", "y/Monocytes/4.jpg":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"no image {name}")
+    r = review("x", "y", "--labels", code=3)
+    r.press("ArrowRight", "Enter")
     r.save(tmp_path / "saved.xml")
-    assert "leaves out 1 skipped image" in r.text("#saved")
+    before = counted(run, "x", "y", "--labels", code=3)
+    assert [slide["skipped"] for slide in before] == [2, 1]
+    assert counted(run, "saved.xml", "--labels") == before
+    review("saved.xml", "--labels", name="again.html").save(tmp_path / "again.xml")
+    assert counted(run, "again.xml", "--labels") == before
+
+
+def test_own_classes_are_counted_as_on_the_page_that_offered_them(review, run, synthetic, tmp_path):
+    slide = write_slide(tmp_path / "a.xml", synthetic, {1: 3})
+    dirt = tmp_path / "dirt.xml"
+    dirt.write_bytes(native_xml([Cell(str(synthetic / "images/MO_5.jpg"), None, 9, *DIRT)]))
+    r = review(slide, dirt, "--labels", "--class", "Sézary cell")
+    r.press("ArrowRight", "Enter", "1", "2")
+    shown = r.differential()
+    assert ["dirt", "1", "50.0"] in shown[0]
+    r = review(slide, "--labels")  # which knows both classes only from the stored work
+    assert r.differential() == shown
+    r.save(tmp_path / "saved.xml")
+    [count] = counted(run, "saved.xml", "--labels")
+    assert (count["white_cells"], count["review"]) == (2, shown[1])

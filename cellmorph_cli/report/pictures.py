@@ -14,7 +14,7 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.imaging.outlines import outlines
 from cellmorph_cli.imaging.window import Window
-from cellmorph_cli.segmentation.leukocyte import segment
+from cellmorph_cli.segmentation.leukocyte import Leukocyte, segment
 
 SIDE = 24.0  # µm, the same for nearly every cell, so that sizes can be compared by eye
 ROOM = 1.08  # the least that a picture's side is over its cell's
@@ -42,6 +42,10 @@ def outlined_picture(image: Image.Image, cell: Cell) -> Picture:
         leukocyte = segment(image, cell.box, cell.resolution)
     except CellmorphError:  # a whole field, which may still have a label
         return plain_picture(image, cell)
+    return leukocyte_picture(image, leukocyte)
+
+
+def leukocyte_picture(image: Image.Image, leukocyte: Leukocyte) -> Picture:
     regions, resolution = leukocyte.regions, leukocyte.resolution
     extent = regions.extent or regions.view.window
     box = _frame(image, extent, max(SIDE / resolution, ROOM * max(extent.width, extent.height)))

@@ -1,86 +1,123 @@
 """The review page: its data. What it looks like and does is in `web/`."""
 
+import logging
 import os
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from cellmorph_cli.cells.cell import class_names
 from cellmorph_cli.cells.classes import BY_NUMBER
 from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import digest
-from cellmorph_cli.jobs.images import on_images
-from cellmorph_cli.jobs.workers import Workers
-from cellmorph_cli.report.counting.differential import DENOMINATOR, SKIPPED, UNLABELLED, make_scheme
-from cellmorph_cli.report.counting.slides import Slide, labelled_classes
+from cellmorph_cli.cells.stored_classes import table_classes
+from cellmorph_cli.errors import NoCellsError
+from cellmorph_cli.report.counting.differential import (
+    DENOMINATOR,
+    SKIPPED,
+    UNLABELLED,
+    Scheme,
+    make_scheme,
+)
+from cellmorph_cli.report.counting.slides import labelled_classes
 from cellmorph_cli.report.counting.thresholds import Thresholds
 from cellmorph_cli.report.page import write_page
-from cellmorph_cli.report.pictures import GRID, SIDE, outlined_picture
+from cellmorph_cli.report.pictures import GRID, SIDE
+from cellmorph_cli.report.review.contents import Contents
 from cellmorph_cli.report.review.first_format import legends
-from cellmorph_cli.report.review.records import cell_record, page_json, told_apart, unreviewed_xml
+from cellmorph_cli.report.review.records import (
+    Record,
+    attributes,
+    cell_record,
+    page_json,
+    reasoning,
+    told_apart,
+    unreviewed_xml,
+    with_skipped,
+)
 from cellmorph_cli.report.review.resuming import Resumed, resume
-from cellmorph_cli.storage.model import Model
+
+log = logging.getLogger(__name__)
 
 SCRIPTS = (
     "data", "differential", "storage", "decisions", "saving", "panel", "tiles", "galleries",
-    "selection", "dialogs", "actions", "keys", "mouse", "review",
+    "queue", "selection", "reasons", "dialogs", "actions", "keys", "mouse", "review",
 )  # fmt: skip
 KEY_LENGTH = 12  # hexadecimal digits; the browser's storage is small
 
 
 def write_review_page(
-    path: str, slides: Sequence[Slide], model: Model | None, source: str,
-    offered: Mapping[int, str], thresholds: Thresholds, workers: Workers,
+    path: str, contents: Contents, source: str, offered: Mapping[int, str],
+    white: Mapping[int, str], thresholds: Thresholds,
 ) -> None:  # fmt: skip
-    """`offered` are further classes to move cells to."""
+    """`offered` are further white cells to move cells to, and `white` own classes that are such."""
+    if not contents.pictures:
+        raise NoCellsError("no cell's image is as its feature file has it; run cellfeatures again")
     title = os.path.splitext(os.path.basename(path))[0]
-    resumed = list(resume([finding for slide in slides for finding in slide.findings]))
+    slides, model, queue = contents.slides, contents.model, contents.queue
+    listed = [finding for slide in slides for finding in slide.findings]
+    # A queue asks anew, even about a cell that was reviewed before.
+    resumed = [Resumed(f, None, attributes(f)) for f in listed] if queue else list(resume(listed))
     findings = [each.finding for each in resumed]
-    cells = [cell for cell, _ in findings]
-    names = {**class_names(cells), **offered, **labelled_classes(slides)}
-    names |= model.names if model else {}
-    scheme = make_scheme(names, model.names if model else None, thresholds)
-    classes = {line.number: line.name for line in scheme.lines if not line.members}
+    names = {**class_names(cell for cell, _ in findings), **contents.names, **offered}
+    names |= labelled_classes(slides) | (dict(model.names) if model else {})
+    for number in white.keys() - names.keys() - BY_NUMBER.keys():
+        log.warning("--white-cell %s: no cell has this class", white[number])
+    declared = {*white, *offered, *(number for slide in slides for number in slide.white)}
+    scheme = make_scheme(names, model.assessed if model else None, thresholds, declared)
     merge = model.problem.merge if model else {}
+    now = table_classes(model.names) if model else {}
     keys = _cell_keys(resumed)
-    records = (
-        cell_record(each.finding, merge) | {"key": key, "saved": each.decision}
-        for each, key in zip(resumed, keys, strict=True)
-    )
-    pictures = dict(workers.map(partial(on_images, outlined_picture), cells))
+
+    def record(each: Resumed, key: str) -> Record:
+        cell, prediction = each.finding
+        known = cell_record(each.finding, merge) | reasoning(prediction, now)
+        known |= {"key": key, "saved": each.decision, "sizes": contents.sizes.get(cell.identity)}
+        if queue:
+            known["origin"] = {"name": cell.slide or "", "patient": cell.patient}
+            known["filed"] = contents.filed_as.get(cell.identity)
+        return known
+
+    records = map(record, resumed, keys)
+    xml = unreviewed_xml(findings, (each.attributes for each in resumed))
     data = {
         "title": title,
         "key": digest("".join(sorted(keys)).encode()),
-        "legends": legends(path, title, slides, merge, keys),
+        "legends": [] if queue else legends(path, title, slides, merge, keys),
+        "queue": queue,
         "source": source,
         "denominator": DENOMINATOR,
         "scheme": scheme,
         "unlabelled": UNLABELLED,
         "skipped": SKIPPED,
-        "classes": [
-            {
-                "number": number,
-                "name": name,
-                "attribute": class_attribute(number, name),
-                "own": number >= 0 and number not in BY_NUMBER,
-            }
-            for number, name in classes.items()
-        ],
+        "classes": list(_classes(scheme)),
+        "usual": {now[n].number if n in now else n: each for n, each in contents.usual.items()},
         "slides": [
             {
                 "name": slide.name,
-                "patient": slide.patient,
+                "patient": None if queue else slide.patient,
                 "skipped": slide.skipped,
                 "cells": list(islice(records, len(slide.findings))),
             }
             for slide in slides
         ],
-        "xml": unreviewed_xml(findings, (each.attributes for each in resumed)),
+        "xml": with_skipped(xml, slides),
         "grid": GRID,
         "side": SIDE,
-        "pictures": [pictures.get(cell) for cell in cells],
+        "pictures": [contents.pictures.get(cell.identity) for cell, _ in findings],
     }
     write_page(path, "review", SCRIPTS, __package__, data=page_json(data))
+
+
+def _classes(scheme: Scheme) -> Iterator[Record]:
+    """An own class says how it is counted, for stored work takes it to pages that lack it."""
+    for number, name, white, members, *_ in scheme.lines:
+        if members:
+            continue
+        own = number >= 0 and number not in BY_NUMBER
+        entry = {"number": number, "name": name, "attribute": class_attribute(number, name)}
+        if own and not white:
+            entry["outside"] = next(rule for rule in scheme.rules if rule.classes == (number,))
+        yield entry | {"own": own}
 
 
 def _cell_keys(resumed: Sequence[Resumed]) -> list[str]:

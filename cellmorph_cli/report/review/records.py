@@ -8,9 +8,12 @@ from typing import Any
 
 from lxml import etree
 
-from cellmorph_cli.cells.classes import belongs
+from cellmorph_cli.cells.classes import CellClass, belongs
 from cellmorph_cli.cells.formats.xml_writing import class_attribute, legible, native_xml
-from cellmorph_cli.report.counting.slides import Finding
+from cellmorph_cli.jobs.prediction import Prediction
+from cellmorph_cli.report.counting.slides import Finding, Slide
+
+LIKELIEST = 3  # classes, in the enlarged view
 
 Record = dict[str, Any]
 Place = tuple[str, tuple[str, ...]]  # a cell's image and box, as native XML spells them
@@ -36,6 +39,17 @@ def cell_record(finding: Finding, merge: Mapping[int, int]) -> Record:
     return record
 
 
+def reasoning(prediction: Prediction | None, now: Mapping[int, CellClass]) -> Record:
+    """Why the model said what it did. `now` holds its own classes that have joined the table."""
+    if prediction is None:
+        return {}
+    likeliest = Counter(prediction.probabilities).most_common(LIKELIEST)
+    return {
+        "likeliest": [(now[n].number if n in now else n, round(p, 4)) for n, p in likeliest],
+        "reason": prediction.reason,
+    }
+
+
 def attributes(finding: Finding) -> dict[str, object]:
     """What the saved file says of a cell, whether or not it is reviewed."""
     cell, prediction = finding
@@ -48,6 +62,16 @@ def attributes(finding: Finding) -> dict[str, object]:
 
 def unreviewed_xml(findings: Sequence[Finding], extras: Iterable[Mapping[str, object]]) -> str:
     return native_xml((cell._replace(label=None) for cell, _ in findings), extras).decode()
+
+
+def with_skipped(xml: str, slides: Sequence[Slide]) -> str:
+    """So that a count of the saved file marks a slide as the page did."""
+    root = etree.fromstring(xml.encode())
+    for slide in slides:
+        if slide.skipped:
+            etree.SubElement(root, "skipped", slide=slide.name, count=str(slide.skipped))
+    etree.indent(root)
+    return str(etree.tostring(root, encoding="unicode"))
 
 
 def placed_elements(xml: bytes) -> Iterator[tuple[Place, Any]]:

@@ -39,6 +39,8 @@ def _saved_cells(path: str) -> dict[Place, Mapping[str, str]]:
         listed = list(placed_elements(Path(path).read_bytes()))
     except etree.XMLSyntaxError:  # a database of another format, which no page has saved
         return {}
+    except OSError:  # one that only a feature file remembers
+        return {}
     listed.sort(key=lambda pair: "review" in pair[1].attrib)
     return {place: dict(element.attrib) for place, element in listed}
 

@@ -16,7 +16,7 @@ function showOutlines(wanted) {
 const ACTIONS = {
   confirm: () => confirmCells(cellsToDecide()),
   acceptGuess: () => moveCells(cellsToDecide().filter((cell) => "guess" in cell), (cell) => cell.guess),
-  confirmGallery: () => cursor && !enlarged.open && confirmCells(galleries.groupOf(cellInView()) ?? []),
+  confirmGallery: () => cursor && !enlarged.open && !data.queue && confirmCells(galleries.groupOf(cellInView()) ?? []),
   selectGallery() {
     const cell = !enlarged.open && cellInView();
     if (cell) select(galleries.groupOf(cell), cell);

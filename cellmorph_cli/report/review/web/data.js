@@ -11,14 +11,15 @@ const PLASMA_CELL = 105;
 const cells = data.slides.flatMap((slide) => slide.cells.map((cell) => Object.assign(cell, { slide })));
 cells.forEach((cell, index) => Object.assign(cell, { index, picture: data.pictures[index] }));
 
-// Stored work may use a class that an earlier page offered and this one does not. It is counted as
-// such a class always is: as a white cell, and an atypical one.
+// Stored work may use a class that an earlier page had and this one lacks. It is counted as it was
+// there: by its own rule if it was outside the total, and else as an atypical white cell.
 function addOwnClass(entry) {
   const { lines, rules } = data.scheme;
-  classes.set(entry.number, entry);
-  const line = { number: entry.number, name: entry.name, white: true, members: [] };
-  lines.splice(lines.findLastIndex(({ white }) => white) + 1, 0, line);
-  rules.find((rule) => rule.classes.includes(PLASMA_CELL)).classes.push(entry.number);
+  const { number, name, outside } = entry;
+  classes.set(number, entry);
+  lines.splice(lines.findLastIndex(({ white }) => white) + 1, 0, { number, name, white: !outside, members: [] });
+  if (outside) rules.push(outside);
+  else rules.find((rule) => rule.classes.includes(PLASMA_CELL)).classes.push(number);
 }
 
 function element(tag, properties = {}, ...children) {

@@ -18,6 +18,7 @@ function showEnlarged() {
   drawPicture(enlarged.querySelector(".picture"), enlarged.querySelector(".outline"), cursor);
   enlarged.querySelector("h2").textContent = nameOf(number);
   byId("enlarged-about").textContent = [place, ...describe(cursor)].join("\n");
+  showReasons(cursor);
   byId("ruler").textContent = `${cursor.resolution ? "" : "≈ "}${RULER} µm`;
   byId("ruler").hidden = !cursor.picture?.microns;
   byId("ruler").style.width = `${(100 * RULER) / cursor.picture?.microns}%`;
@@ -44,7 +45,7 @@ function listClasses() {
   const button = ({ number, name }) => {
     const key = keyOf.has(number) ? [element("kbd", {}, keyOf.get(number))] : [];
     const made = element("button", {}, element("span", {}, name), ...key);
-    made.dataset.moves = number;
+    made.dataset.moves = made.dataset.target = number;
     return made;
   };
   const offered = [...classes.values()].filter(({ number }) => number >= 0);

@@ -18,10 +18,18 @@ function differential(counts, scheme) {
     });
   }
   const broken = scheme.rules.filter((rule) => 100 * total(rule.classes) > rule.limit * white);
-  const review = broken.map((rule) => rule.reason.replace("#", total(rule.classes)));
+  const review = broken.map((rule) => worded(rule, total, white));
   if (white < scheme.least_cells) review.push(scheme.too_few.replace("#", white));
   const marked = broken.flatMap((rule) => rule.classes);
   return { white, figures, marked, review: [...review, ...scheme.caveats] };
+}
+
+function worded(rule, total, white) {
+  const [cells, equivalents] = [rule.classes, rule.equivalents].map(total);
+  let words = rule.reason.replace("#", cells);
+  if (equivalents) words += rule.including.replace("#", equivalents);
+  if (white) words += rule.excess.replace("#", tenths(Math.max((100 * cells) / white, rule.limit + 0.05)));
+  return words;
 }
 
 function binomialLimits(k, n) {

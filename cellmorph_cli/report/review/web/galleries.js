@@ -17,7 +17,7 @@ class Galleries {
   }
 
   show(slide) {
-    const filled = this.#byClass(slide);
+    const filled = this.grouped(slide);
     arrange(byId("galleries"), filled.map(([number, some]) => this.#section(number, some)));
     this.groups = filled.map(([, some]) => some);
     this.order = this.groups.flat();
@@ -56,8 +56,8 @@ class Galleries {
     return best;
   }
 
-  // What could change the diagnosis comes before a screenful of neutrophils.
-  #byClass(slide) {
+  // Pairs of class and cells. What could change the diagnosis comes before a screenful of neutrophils.
+  grouped(slide) {
     const first = [data.unlabelled, UNIDENTIFIED, ...data.scheme.rules.flatMap((rule) => rule.classes)];
     const members = new Map([...first, ...classes.keys()].map((number) => [number, []]));
     slide.sorted ??= [...slide.cells].sort((a, b) => certainty(a) - certainty(b));
@@ -89,7 +89,7 @@ class Galleries {
       if (cells.length > MANY_CELLS) this.#watcher.observe(cell.tile);
       else this.#fill(cell);
     }
-    showStatus(cell, this.#decisions.statusOf(cell));
+    showStatus(cell, this.#decisions);
     return cell.tile;
   }
 
@@ -100,7 +100,7 @@ class Galleries {
     }
   }
 
-  #fill(cell) { fillTile(cell, this.#decisions.statusOf(cell)); }
+  #fill(cell) { fillTile(cell, this.#decisions); }
 }
 
 // Like replaceChildren, but nodes that stay are not touched: they keep their layout and focus.
@@ -114,16 +114,18 @@ function arrange(parent, wanted) {
   }
 }
 
+// A gallery of no one class, a queue, has the number null.
 function emptySection(number) {
-  const button = element("button", { hidden: number === data.unlabelled, title: "Shift+Enter" });
+  const [isClass, name] = [number !== null && number >= 0, number === null ? data.queue.title : nameOf(number)];
+  const button = element("button", { hidden: !isClass, title: "Shift+Enter" });
   button.dataset.confirms = number;
-  const heading = element("h2", {}, nameOf(number));
+  const heading = element("h2", {}, name);
   const section = element(
     "section",
     { className: "gallery" },
     element("header", {}, heading, element("span", { className: "quiet" }), button),
-    element("div", { className: "tiles", role: "listbox", ariaMultiSelectable: true, ariaLabel: nameOf(number) }),
+    element("div", { className: "tiles", role: "listbox", ariaMultiSelectable: true, ariaLabel: name }),
   );
-  if (number >= 0) section.dataset.target = number;
+  if (isClass) section.dataset.target = number;
   return section;
 }

@@ -55,7 +55,7 @@ function listenForDragging() {
     event.preventDefault();
     // A slip of the mouse inside a gallery confirms nothing.
     const number = Number(target.dataset.target);
-    moveCells(selection.filter((cell) => decisions.classOf(cell) !== number), () => number);
+    moveCells(selection.filter((cell) => data.queue || decisions.classOf(cell) !== number), () => number);
     aimAt(null);
   });
   addEventListener("dragend", () => {

@@ -3,8 +3,8 @@
 const PLACE = `cellmorph slide ${JSON.stringify(data.title)} ${data.key}`;
 
 const decisions = new Decisions(refresh);
-const galleries = new Galleries(decisions);
-const panel = new Panel();
+const galleries = new (data.queue ? QueueGallery : Galleries)(decisions);
+const panel = data.queue ? new QueuePanel() : new Panel();
 let slide = data.slides[kept(PLACE).at(-1)?.[1]] ?? data.slides[0];
 
 function refresh(slides = data.slides) {
@@ -66,7 +66,7 @@ function start() {
     nameCells(data.slides[at].cells);
   });
   byId("slides").hidden = data.slides.length < 2;
-  byId("method").textContent = `${data.denominator} ${data.scheme.thresholds}`;
+  if (!data.queue) byId("method").textContent = `${data.denominator} ${data.scheme.thresholds}`;
   listenToKeys();
   listenToMouse();
   enlarged.onclose = backToCells;

@@ -1,13 +1,21 @@
 // The page carries its cells as a finished XML database, in which only `class` is missing.
+// A slide is saved whole, so that it can be counted. Of a queue only the decided cells are.
 
 function reviewedXml() {
   const root = new DOMParser().parseFromString(data.xml, "application/xml").documentElement;
-  [...root.children].forEach((node, index) => {
+  root.querySelectorAll("cell").forEach((node, index) => {
     const cell = cells[index];
-    if (!decisions.has(cell)) return;
-    node.setAttribute("class", classes.get(decisions.classOf(cell)).attribute);
-    node.setAttribute("review", decisions.statusOf(cell));
+    if (decisions.has(cell)) {
+      const { attribute, own, outside } = classes.get(decisions.classOf(cell));
+      node.setAttribute("class", attribute);
+      node.setAttribute("review", decisions.statusOf(cell));
+      if (own) node.setAttribute("white", outside ? "no" : "yes");
+    } else if (data.queue) {
+      node.previousSibling.remove(); // its indentation
+      node.remove();
+    }
   });
+  if (data.queue) root.setAttribute("queue", data.queue.kind);
   return `<?xml version="1.0" encoding="UTF-8"?>\n${new XMLSerializer().serializeToString(root)}\n`;
 }
 
@@ -17,12 +25,13 @@ function download(name, text) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-const unconfirmedLabels = (some) => some.filter((cell) => cell.label !== null && !decisions.has(cell));
+const unconfirmedLabels = (some) => some.filter((cell) => !data.queue && cell.label !== null && !decisions.has(cell));
+const isEmptyQueue = () => data.queue && !cells.some((cell) => decisions.has(cell));
 let savedRevision = null;
 
 // A page is not told whether a download was finished, cancelled or forbidden, so it claims none.
 function save() {
-  download(`${data.title}.xml`, reviewedXml());
+  if (!isEmptyQueue()) download(`${data.title}.xml`, reviewedXml());
   savedRevision = decisions.revision;
   keepingSight(showSaved);
 }
@@ -32,14 +41,13 @@ function showSaved() {
   if (byId("saved").hidden) return;
   const labelled = cells.filter((cell) => decisions.has(cell)).length;
   const [left, here] = [cells, slide.cells].map((some) => unconfirmedLabels(some).length);
-  const skipped = data.slides.reduce((sum, each) => sum + each.skipped, 0);
+  const holding = data.queue ? `the ${plural(labelled, "cell")} that you decided` : `${labelled} of ${plural(cells.length, "cell")} labelled`;
   const sentences = [
-    `Look for ${data.title}.xml in your downloads, with ${labelled} of ${plural(cells.length, "cell")} labelled.`,
+    isEmptyQueue() ? "There is nothing to save until you decide a cell." : `Look for ${data.title}.xml in your downloads, with ${holding}.`,
     left && `It leaves out ${plural(left, "label")} from the database that you have not confirmed.`,
-    skipped && `It leaves out ${plural(skipped, "skipped image")}, which a count of the file will not report.`,
   ];
   byId("saved").firstChild.textContent = sentences.filter(Boolean).join(" ");
-  byId("saved").classList.toggle("complete", !left && !skipped);
+  byId("saved").classList.toggle("complete", !left && !isEmptyQueue());
   byId("keep-labels").textContent = `Confirm ${here < left ? `the ${here} on this slide` : "them"} and save again`;
   byId("keep-labels").hidden = !here;
 }

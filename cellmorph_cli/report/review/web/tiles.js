@@ -2,6 +2,7 @@
 
 const DOUBTFUL = 0.8; // a confidence below this is tinted
 const NOTICEABLE = 0.98; // a picture that is shrunk to less than this says so
+const JUDGE = data.queue?.judge ?? "Model";
 
 // The more firmly the model disputes a label, the earlier its cell comes.
 const certainty = (cell) => (cell.disputed ? -cell.confidence : (cell.confidence ?? 1));
@@ -25,16 +26,27 @@ function emptyTile(cell) {
   return tile;
 }
 
-function showStatus(cell, status) {
+function showStatus(cell, decisions) {
+  const [status, number] = [decisions.statusOf(cell), decisions.classOf(cell)];
   const doubtful = status === "unreviewed" && (certainty(cell) < DOUBTFUL || cell.start === UNIDENTIFIED);
   const className = `tile ${status}${doubtful ? " doubtful" : ""}`;
-  if (cell.tile.className === className) return;
-  cell.tile.className = className;
-  cell.tile.querySelector(".caption")?.replaceWith(caption(cell, status));
+  if (cell.tile.className === className && cell.shownAs === number) return;
+  [cell.tile.className, cell.shownAs] = [className, number];
+  cell.tile.querySelector(".caption")?.replaceWith(caption(cell, decisions));
 }
 
-const caption = (cell, status) =>
-  element("div", { className: "caption" }, ...captionTexts(cell, status).map((text) => element("span", {}, text)));
+function caption(cell, decisions) {
+  const texts = data.queue ? queueCaptionTexts(cell, decisions) : captionTexts(cell, decisions.statusOf(cell));
+  return element("div", { className: "caption" }, ...texts.map((text) => element("span", {}, text)));
+}
+
+// No gallery's heading names the class, so the caption does: first what Enter would confirm.
+function queueCaptionTexts(cell, decisions) {
+  const name = nameOf(decisions.classOf(cell));
+  if (decisions.has(cell)) return [name, ""];
+  const other = hasOtherGuess(cell) ? `\n? ${nameOf(cell.guess)}` : cell.filed ? "\nfiled twice" : "";
+  return [name + other, "guess" in cell ? percent(cell.confidence) : ""];
+}
 
 function captionTexts(cell, status) {
   if (status === "confirmed") return ["confirmed", ""];
@@ -45,15 +57,15 @@ function captionTexts(cell, status) {
 }
 
 // Every tile is at one scale, but for cells too large for it, which are marked.
-function fillTile(cell, status) {
+function fillTile(cell, decisions) {
   const view = [...byId("enlarged").querySelectorAll(".picture, .outline")].map((node) => node.cloneNode(true));
   drawPicture(...view, cell);
   const fit = data.side / (cell.picture?.microns ?? data.side);
   if (fit > 1) for (const node of view) node.style.scale = 1 / fit;
   if (fit < NOTICEABLE) view.push(element("span", { className: "shrunk" }, `shrunk to ${percent(fit)}`));
-  cell.tile.title = describe(cell).join("\n");
+  cell.tile.title = [...describe(cell), ...verdict(cell)].join("\n");
   const tick = element("span", { className: "tick", title: "Confirm" }, "✓");
-  cell.tile.append(...view, tick, caption(cell, status));
+  cell.tile.append(...view, tick, caption(cell, decisions));
 }
 
 function drawPicture(image, outline, cell) {
@@ -66,10 +78,14 @@ function drawPicture(image, outline, cell) {
 
 function describe(cell) {
   const lines = [cell.id === null || cell.file.includes(cell.id) ? cell.file : `${cell.file}, cell ${cell.id}`];
+  if (cell.origin?.title) lines[0] += ` · ${cell.origin.title}`;
   if (cell.label !== null) lines.push(`Database: ${nameOf(cell.label)}`);
-  if ("guess" in cell) {
-    const guess = `${nameOf(cell.guess)}, ${percent(cell.confidence)}`;
-    lines.push(cell.trusted ? `Model: ${guess}` : `Model: unidentified (nearest: ${guess})`);
-  }
+  if (cell.filed) lines.push(`Database: filed as ${cell.filed.join(" and as ")}`);
   return lines;
+}
+
+function verdict(cell) {
+  if (!("guess" in cell)) return [];
+  const guess = `${nameOf(cell.guess)}, ${percent(cell.confidence)}`;
+  return [`${JUDGE}: ${cell.trusted ? guess : `unidentified (nearest: ${guess})`}`];
 }

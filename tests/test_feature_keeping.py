@@ -6,10 +6,13 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from cellmorph_cli.cells.classes import own_number
 from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.descriptors.thesis import color_layout
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.batch import Batch
 from cellmorph_cli.jobs.workers import Workers
@@ -146,6 +149,28 @@ def test_any_loss_of_labels_is_reported_under_quiet(put, extract):
     assert "lost 1 of its 11 labels" in line and "3.jpg" in line
     assert extract("films", "-q") == ""
     assert "lost 10 of its 10 labels" in extract("films/3.jpg", "--replace", "-q")
+
+
+def test_a_run_that_sets_bad_files_aside_is_silent_again(put, extract):
+    put("films/monocyte", 1, 2)
+    Path("films/monocyte/3.jpg").write_text("no image")
+    Path("bad.txt").write_text("monocyte/3.jpg\n")
+    assert "3.jpg" in extract("films", "-q", code=3)
+    assert extract("films", "-q", "--except", "image=@bad.txt") == ""
+    assert len(listed("cells")) == 2 and listed("skipped") == []
+
+
+def test_a_cell_that_a_descriptor_fails_on_costs_no_other(put, extract, monkeypatch):
+    sound = color_layout.describe
+
+    def describe(patch):
+        return sound(patch) * (np.nan if patch.rgb.shape[0] == 50 else 1)
+
+    put("anna", 1, 3)
+    Image.new("RGB", (50, 50)).save("anna/2.jpg")
+    monkeypatch.setattr(color_layout, "describe", describe)
+    assert "2.jpg: a descriptor gave a value that is not finite" in extract("anna", code=3)
+    assert listed("cells") == [("anna", 1), ("anna", 3)] and listed("skipped") == [("anna", 2)]
 
 
 def test_a_share_may_have_no_links_chmod_or_locks_for_sqlite(put, extract, monkeypatch):

@@ -39,7 +39,7 @@ def libsvm_text(labels: Sequence[int], x: Floats) -> str:
     as_text["value"][unusual] = [b"%.9g" % value for value in values[unusual].tolist()]
 
     ends = (np.searchsorted(rows, np.arange(len(x) + 1)) * slots.itemsize).tolist()
-    padded = memoryview(slots.view(np.uint8))
+    padded = slots.tobytes()
     lines = (b"%d%b\n" % (label, padded[ends[n] : ends[n + 1]]) for n, label in enumerate(labels))
     return b"".join(lines).translate(None, b"\0").decode()
 

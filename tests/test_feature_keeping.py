@@ -86,6 +86,22 @@ def test_a_released_file_has_its_cells_as_mentions():
         assert file.mentions == file.cells != [] == file.skipped
 
 
+def test_a_frozen_file_with_copies_and_skipped_cells_reads_the_same():
+    with FeatureFile(str(Path(__file__).parent / "stored/format1-copies.data")) as file:
+        assert [(cell.slide, cell.id) for cell in file.mentions] == [("anna", 1), ("bob", 2)]
+        assert [cell.image for cell in file.skipped] == ["/films/bob/3.jpg"]
+        assert file.blocks(file.cells)["color_layout"].tolist() == [list(range(20))]
+
+
+def test_after_append_the_mentions_agree_on_the_later_label(put, extract):
+    put("anna", 1)
+    for name, label in ("a.xml", 2), ("b.xml", 11):
+        Path(name).write_text(f'<cells><cell class="{label}" image="anna/1.jpg"/></cells>')
+        extract(name, "--append")
+    with FeatureFile(OUT) as file:
+        assert [cell.label for cell in (*file.cells, *file.mentions)] == [11, 11, 11]
+
+
 def test_a_changed_mention_is_noticed(put, extract):
     put("anna", 1), put("bob", 1)
     extract("anna", "bob")

@@ -17,7 +17,12 @@ def appended(before: Contents, mentions: Sequence[Cell], skipped: Sequence[Cell]
     waiting = dict(merged)
     in_place = (waiting.pop(c.identity, None) if c.content in touched else c for c in before.cells)
     cells = [*filter(None, in_place), *waiting.values()]
-    copies = [c for c in copies if c.content not in touched or c.identity in merged]
+    copies = [
+        # A later label overrules an earlier one, and must not seem to be at odds with it.
+        copy._replace(label=cell.label, name=cell.name)
+        for copy in copies
+        if (cell := merged.get(copy.identity) if copy.content in touched else copy)
+    ]
     skipped = [*_still_skipped(before.skipped, [*mentions, *skipped]), *skipped]
     return Contents(with_one_name_a_class(cells), copies, _not_held(skipped, cells))
 

@@ -30,8 +30,11 @@ bench: .venv/installed-bench
 docs: .venv/installed
 	$(BIN)/python docs/reference.py > docs/commands.md
 
-# Rebuilds cellmorph_cli/storage/builtin.model from pbc/train and munich under $CELLMORPH_DATA.
-model: .venv/installed
+# Rebuilds the built-in model and its network from the public sets; see docs/model-card.md.
+# It keeps its work in build/model, and resumes where it was stopped.
+model: .venv/installed-training
+	$(BIN)/python training/blood/simulate.py
+	$(BIN)/python training/blood/finetune.py
 	$(BIN)/python training/blood/fit.py
 
 .venv/installed: pyproject.toml | .venv

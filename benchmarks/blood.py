@@ -1,73 +1,79 @@
 """The blood preset and the built-in model: python benchmarks/blood.py [PART]...
 
-The parts are builtin, strangers, adapt, own, unseen and speed; all of them by default.
+The parts are builtin, altered, strangers, adapt, own, unseen and speed; all of them by default.
 """
 
-import json
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 import click
 import numpy as np
+import outcomes
 from harness import DATA, hardware, run, yardstick_rate
-from PIL import Image
+from outcomes import BLAST, MATURE, Outcome
+from PIL import Image, ImageFilter, ImageOps
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.classes import GROUP_OF, class_numbered
+from cellmorph_cli.cells.classes import class_numbered
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 
 SETS = {"PBC test": "pbc/test", "Raabin": "raabin", "BCCD": "bccd/cells.xml"}
-BLAST, MATURE = 11, (1, 6, 2, 3, 4, 5)
 CELLS_A_CLASS, DRAWS = 10, 5
+MONOCYTE = 5
 
 
-class Outcome:
-    """The columns of `predict`."""
-
-    def __init__(self, *arguments: object) -> None:
-        printed = run("predict", "-q", "--json", *arguments).output
-        rows = [json.loads(line) for line in printed.splitlines()]
-        self.labels, self.guesses, self.verdicts = (
-            np.array([row[key] or 0 for row in rows]) for key in ("label", "guess", "class")
-        )
-        grouped = np.vectorize(lambda label: GROUP_OF.get(label, label))
-        self.groups = grouped(self.labels)
-        self.right, self.trusted = grouped(self.guesses) == self.groups, self.verdicts != 0
-
-    def balanced_accuracy(self) -> float:
-        return np.mean([self.right[self.groups == g].mean() for g in np.unique(self.groups)])
-
-    def report(self, name: str) -> None:
+def report(name: str, outcome: Outcome) -> None:
+    right, trusted = outcome.right, outcome.trusted
+    print(
+        f"  {name:14} error {1 - right.mean():6.2%}"
+        f"  balanced accuracy {outcome.balanced_accuracy():6.1%}"
+        f"  abstained {1 - trusted.mean():5.1%}"
+        f"  wrong among the rest {np.sum(~right & trusted) / max(trusted.sum(), 1):5.1%}"
+        f"  class blast {np.sum(outcome.classes == BLAST)} of {len(right)}"
+    )
+    if name == "PBC test":
+        mature = np.isin(outcome.labels, MATURE)
         print(
-            f"  {name:9} error {1 - self.right.mean():6.2%}"
-            f"  balanced accuracy {self.balanced_accuracy():6.1%}"
-            f"  abstained {1 - self.trusted.mean():5.1%}"
-            f"  wrong among the rest {np.sum(~self.right & self.trusted) / self.trusted.sum():5.1%}"
-            f"  class blast {np.sum(self.verdicts == BLAST)} of {len(self.labels)}"
+            f"  {'':14} error in 11 classes {np.mean(outcome.guesses != outcome.labels):.2%}"
+            f"  of mature white cells: abstained {1 - trusted[mature].mean():.1%},"
+            f" class blast {np.sum(outcome.classes[mature] == BLAST)} of {mature.sum()}"
         )
-        if name == "PBC test":
-            mature = np.isin(self.labels, MATURE)
-            print(
-                f"  {'':9} error in 11 classes {np.mean(self.guesses != self.labels):.2%}"
-                f"  of mature white cells: abstained {1 - self.trusted[mature].mean():.1%},"
-                f" class blast {np.sum(self.verdicts[mature] == BLAST)} of {mature.sum()}"
-            )
 
 
-def features(source: str, scratch: Path) -> Path:
-    path = scratch / f"{source.replace('/', '-')}.data"
-    if not path.exists():
-        run("cellfeatures", "-q", DATA / source, "-o", path)
-    return path
+def features(source: str) -> Path:
+    return outcomes.features(DATA / source, source.removesuffix("/cells.xml").replace("/", "-"))
 
 
 def builtin(scratch: Path) -> None:
     print("The built-in model")
     for name, source in SETS.items():
-        Outcome("-f", features(source, scratch)).report(name)
+        report(name, Outcome("-f", features(source)))
+
+
+def _restained(image: Image.Image, powers: tuple[float, float, float]) -> Image.Image:
+    return Image.fromarray(np.uint8(255 * (np.asarray(image) / 255) ** np.array(powers)))
+
+
+ALTERATIONS = {
+    "half the size": lambda image: image.reduce(2),
+    "out of focus": lambda image: image.filter(ImageFilter.GaussianBlur(image.width / 200)),
+    "paler": lambda image: _restained(image, (0.65, 0.65, 0.65)),
+    "darker, bluer": lambda image: _restained(image, (1.5, 1.3, 1.1)),
+    "white border": lambda image: ImageOps.expand(image, 10, "white"),
+}
+
+
+def altered(scratch: Path) -> None:
+    print("Raabin, which was never trained on, as other microscopes might show it")
+    for name, alter in ALTERATIONS.items():
+        for path in (DATA / "raabin").glob("*/*"):
+            (folder := scratch / name / path.parent.name).mkdir(parents=True, exist_ok=True)
+            with Image.open(path) as image:
+                alter(image.convert("RGB")).save(folder / f"{path.stem}.bmp")
+        report(name, Outcome(scratch / name))
 
 
 def strangers(scratch: Path) -> None:
@@ -90,62 +96,76 @@ def strangers(scratch: Path) -> None:
         if name == "noise":  # without a box, some is refused as a field of several cells
             boxed = [Cell(str(path), Box(100, 100, 160, 160)) for path in folder.iterdir()]
             (source := scratch / "noise.xml").write_bytes(native_xml(boxed))
-        verdicts = Outcome(source).verdicts
-        given = [class_numbered(label).name for label in verdicts[verdicts != 0]]
-        print(f"  {name:12}{len(given)} of {len(verdicts)}", *sorted(set(given)), sep="; ")
+        classes = Outcome(source).classes
+        given = [class_numbered(label).name for label in classes[classes != 0]]
+        print(f"  {name:12}{len(given)} of {len(classes)}", *sorted(set(given)), sep="; ")
+
+
+def _adapted(cells: list[Cell], scratch: Path) -> tuple[Path, Outcome]:
+    """The built-in model adapted with these Raabin cells, and its outcome on the others."""
+    model, chosen, data = scratch / "adapted.model", scratch / "chosen.txt", features("raabin")
+    chosen.write_text("".join(f"{cell.image}\n" for cell in cells))
+    run("train", "-q", "--data", data, f"--only=image=@{chosen}", "--adapt", "builtin", "-o", model)
+    return model, Outcome("-l", model, "-f", data, f"--except=image=@{chosen}")
 
 
 def adapt(scratch: Path) -> None:
     print(f"Raabin after --adapt with {CELLS_A_CLASS} cells a class; means of {DRAWS} draws")
-    cells = Databases([DATA / "raabin"]).cells()
-    labels, model = np.array([cell.label for cell in cells]), scratch / "adapted.model"
-    figures = []
+    cells, before = Databases([DATA / "raabin"]).cells(), Outcome("-f", features("raabin"))
+    labels = np.array([cell.label for cell in cells])
+    others = [group for group in np.unique(before.groups) if group != MONOCYTE]
+    figures, changes = [], []
     for draw in range(DRAWS):
         order = np.random.default_rng(draw).permutation(len(cells))
-        chosen = {i for c in set(labels) for i in order[labels[order] == c][:CELLS_A_CLASS]}
-        for name, wanted in (("own", True), ("rest", False)):
-            some = (cell for i, cell in enumerate(cells) if (i in chosen) == wanted)
-            (scratch / f"{name}.xml").write_bytes(native_xml(some))
-        own = scratch / f"own-{draw}.data"
-        run("cellfeatures", "-q", scratch / "own.xml", "-o", own)
-        run("train", "-q", "--data", own, "--adapt", "builtin", "-o", model)
-        rest = Outcome("-l", model, scratch / "rest.xml")
-        pbc = Outcome("-l", model, "-f", features("pbc/test", scratch))
+        chosen = [cells[i] for c in set(labels) for i in order[labels[order] == c][:CELLS_A_CLASS]]
+        model, rest = _adapted(chosen, scratch)
+        pbc = Outcome("-l", model, "-f", features("pbc/test"))
         figures.append((rest.balanced_accuracy(), 1 - rest.trusted.mean(), 1 - pbc.right.mean()))
+        _, rest = _adapted([cell for cell in chosen if cell.label == MONOCYTE], scratch)
+        changes.append([100 * (rest.recall(group) - before.recall(group)) for group in others])
     accuracy, abstained, error = np.mean(figures, axis=0)
     print(
         f"  the other cells: balanced accuracy {accuracy:.1%} (worst {min(figures)[0]:.1%}),"
         f" abstained {abstained:.1%}; PBC test error {error:.2%}"
     )
+    for group, change in zip(others, np.mean(changes, axis=0), strict=True):
+        print(f"  with the monocytes alone, recall of {class_numbered(group).name}: {change:+.1f}")
 
 
 def own(scratch: Path) -> None:
     print("cellfeatures pbc/train; train")
     model = scratch / "own.model"
-    run("train", "-q", "--data", features("pbc/train", scratch), "-o", model)
+    run("train", "-q", "--data", features("pbc/train"), "-o", model)
     for name, source in SETS.items():
-        Outcome("-l", model, "-f", features(source, scratch)).report(name)
+        report(name, Outcome("-l", model, "-f", features(source)))
 
 
 def unseen(scratch: Path) -> None:
     print("Cells of a class left out of pbc/train that get class 0")
-    data, model = features("pbc/train", scratch), scratch / "lacking.model"
-    for label in (2, 3, 4, 5, 102, 25):
+    data, model = features("pbc/train"), scratch / "lacking.model"
+    for label in (2, 3, 4, 5, 102, 25, 132):
         run("train", "-q", "--data", data, "--drop", label, "-o", model)
-        outcome = Outcome("-l", model, "-f", features("pbc/test", scratch))
-        share = 1 - outcome.trusted[outcome.labels == label].mean()
-        print(f"  {class_numbered(label).name:14}{share:5.0%}")
+        outcome = Outcome("-l", model, "-f", features("pbc/test"))
+        share = 1 - outcome.trusted[(outcome.labels == label) | (outcome.groups == label)].mean()
+        print(f"  {class_numbered(label).name:22}{share:5.0%}")
 
 
 def speed(scratch: Path) -> None:
-    cells = len(list((DATA / "pbc/train").glob("*/*.jpg")))
-    rate = cells / run("cellfeatures", "-q", DATA / "pbc/train", "-o", scratch / "t.data").seconds
-    peer = yardstick_rate(DATA / "pbc/test-xml")
-    print(f"cellfeatures: {rate:.0f} cells/s, {rate / peer:.2f} times the yardstick's {peer:.0f}")
+    rng, cells = np.random.default_rng(0), Databases([DATA / "pbc/test-xml"]).mentions()
+    sizes = rng.integers(119, 268, (len(cells), 2)).tolist()
+    boxes = [Box(180 - width // 2, 181 - height // 2, width, height) for width, height in sizes]
+    (folder := scratch / "varied").mkdir()
+    varied = (cell._replace(box=box) for cell, box in zip(cells, boxes, strict=True))
+    (folder / "cells.xml").write_bytes(native_xml(varied))
+    rate = len(cells) / min(run("predict", "-q", folder).seconds for _ in range(2))
+    peer = yardstick_rate(folder)
+    print(
+        f"predict, boxes of varied size: {rate:.0f} cells/s, {rate / peer:.2f} times the yardstick"
+    )
     print(hardware())
 
 
-PARTS = {part.__name__: part for part in (builtin, strangers, adapt, own, unseen, speed)}
+PARTS = {part.__name__: part for part in (builtin, altered, strangers, adapt, own, unseen, speed)}
 
 
 @click.command()

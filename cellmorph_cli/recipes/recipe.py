@@ -9,6 +9,7 @@ from itertools import zip_longest
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from cellmorph_cli.arrays import Integers
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import NewerVersionError
 from cellmorph_cli.recipes.steps import FROM_FILES, VARYING, module_of
@@ -69,6 +70,11 @@ class Step:
             )
         parameters = json.loads(json.dumps(defaults | {**self.parameters}))
         return replace(self, parameters=parameters, version=module.VERSION)
+
+    def trained_on(self) -> Integers | None:
+        """The hashes of the labelled images that a step's own network was fitted to, if any."""
+        known = getattr(self.module(), "trained_on", None)
+        return known and known(**self.parameters)
 
     def difference(self, found: "Step | None") -> str | None:
         """Why `found` would give other values than this step. Both have their versions."""

@@ -43,6 +43,7 @@ DESCRIPTORS = {
     "nuclear_outline": "descriptors.blood.nuclear_outline",
     "staining": "descriptors.blood.staining",
     "profiles": "descriptors.blood.profiles",
+    "embedding": "descriptors.blood.embedding",
     "lbp": "descriptors.texture.lbp",
     "riclbp": "descriptors.texture.riclbp",
     "elbp": "descriptors.texture.elbp",

@@ -27,11 +27,14 @@ def _kind(place: str, parts: str, **in_other_fields: str) -> Kind:
 
 KINDS = {
     "abstaining": _kind(
-        "confidence.abstention:AbstainingClassifier", "inner groups novelty",
+        "confidence.abstention:AbstainingClassifier",
+        "inner groups novelty most_strangeness stricter",
         least="least_certainty", memory="retained",
     ),
     "bag": _kind("wrappers.bag_of_features:BagClassifier", "codebooks inner"),
-    "calibrated": _kind("confidence.calibration:CalibratedClassifier", "inner temperature"),
+    "calibrated": _kind(
+        "confidence.calibration:CalibratedClassifier", "inner temperature offsets"
+    ),
     "codebook": _kind("wrappers.bag_of_features:Codebook", "window words"),
     "discriminant": _kind(
         "two_stage.discriminant:DiscriminantClassifier", "classes weights biases"
@@ -48,7 +51,9 @@ KINDS = {
     ),
     "neighbours": _kind("two_stage.neighbours:NeighbourClassifier", "classes vectors starts"),
     "network": _kind("classifiers.network:NetworkClassifier", "classes members"),
-    "novelty": _kind("confidence.novelty:Novelty", "scaling centres limits", spreads="deviations"),
+    "novelty": _kind(
+        "confidence.novelty:Novelty", "scaling centres limits least_range", spreads="deviations"
+    ),
     "part": _kind("wrappers.part:Part", "names inner"),
     "referral": _kind("two_stage.referral:Referral", "bad thresholds expert_of reliability"),
     "rvm": _kind(

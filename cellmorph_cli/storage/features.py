@@ -1,6 +1,7 @@
 """Open features of either kind: a feature file, or libSVM text; and read them as a model does."""
 
 import copy
+import logging
 import sys
 from dataclasses import replace
 from io import BufferedReader, RawIOBase
@@ -11,7 +12,9 @@ from cellmorph_cli.files import SQLITE, ZIP
 from cellmorph_cli.recipes.recipe import BOXES, Recipe
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.libsvm_text import LibsvmText
-from cellmorph_cli.storage.model import Model, load_model
+from cellmorph_cli.storage.model import BUILTIN, BUILTIN_WITHOUT_NETWORK, Model, load_model
+
+log = logging.getLogger(__name__)
 
 Features = FeatureFile | LibsvmText
 
@@ -28,7 +31,17 @@ def open_features(path: str) -> Features:
 
 def model_for(path: str | None, features: Features | None) -> Model:
     """The model to use on these features, or on images. No path is the same as `builtin`."""
-    return load_model(path)
+    model = load_model(path)
+    if path in (None, BUILTIN) and features and misfit(model, features):
+        simpler = load_model(BUILTIN_WITHOUT_NETWORK)
+        if not misfit(simpler, features):
+            log.warning(
+                "%s lacks the network's features, so a less accurate built-in model is used; "
+                "add them with cellfeatures --preset blood --replace",
+                features.path,
+            )
+            return simpler
+    return model
 
 
 def misfit(model: Model, features: Features) -> str | None:

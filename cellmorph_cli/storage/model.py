@@ -28,6 +28,8 @@ from cellmorph_cli.storage.migrations import migrated
 FORMAT, FORMAT_VERSION = "cellmorph model", 2
 BUILTIN = "builtin"
 BUILTIN_PATH = os.path.join(os.path.dirname(__file__), "builtin.model")
+# For feature files without the network's block, which a rerun never adds by itself.
+BUILTIN_WITHOUT_NETWORK = os.path.join(os.path.dirname(__file__), "builtin-without-network.model")
 
 # A model is refused if it would unpack to more than both. `train` does not compress its models.
 MOST_UNPACKED_BYTES, MOST_COMPRESSION = 64 * 2**20, 20

@@ -1,149 +1,129 @@
-"""Rebuild the built-in model from pbc/train and munich.
+"""Step 3 of `make model`: describe every cell, and fit the built-in model to the features."""
 
-python training/blood/fit.py [-o FILE]
-"""
-
-import multiprocessing
 import os
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
-import click
 import numpy as np
-from films import cleared, clutter, on_film, red_cells
-from PIL import Image, ImageFilter
-from retouching import resized
-from simulation import BLAST, DONORS, KINDS, THROMBOCYTE, Workshop
+from sources import (
+    BLAST,
+    NEWEST_NETWORK,
+    NO_CELL,
+    SIMULATED,
+    SMUDGE,
+    SOURCES,
+    WORK,
+    blurring_of,
+    cells_of,
+    draw_shares,
+    on_all_cores,
+)
 
 from cellmorph_cli.arrays import Floats
-from cellmorph_cli.cells.cell import Cell, by_content, class_names
-from cellmorph_cli.cells.classes import GROUP_OF
-from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.classes import GROUP_OF, class_numbered
 from cellmorph_cli.cells.images import read_cell_image
 from cellmorph_cli.cells.problems import Problem
-from cellmorph_cli.cores import usable_cores
-from cellmorph_cli.imaging.box import Box
-from cellmorph_cli.imaging.patch import Patch
+from cellmorph_cli.descriptors.blood.embedding import WIDTH
 from cellmorph_cli.jobs.extraction import Extractor
-from cellmorph_cli.jobs.training.trainer import Trainer
-from cellmorph_cli.learn.classifiers.network import Network
-from cellmorph_cli.learn.examples import OTHER, Examples
-from cellmorph_cli.learn.wrappers.scaling import Scaled
-from cellmorph_cli.progress import with_progress
+from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
+from cellmorph_cli.learn.examples import OTHER, Examples, matrix
+from cellmorph_cli.learn.learners import completed, with_confidence
+from cellmorph_cli.learn.specification import Specification
+from cellmorph_cli.learn.wrappers.scaling import ScaledClassifier, Scaling
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
-from cellmorph_cli.recipes.recipe import Step
-from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
+from cellmorph_cli.recipes.recipe import Recipe, Step
 from cellmorph_cli.storage.feature_rows import VECTORS
 from cellmorph_cli.storage.model import BUILTIN_PATH, Model, digests
 
-DATA = Path(os.environ.get("CELLMORPH_DATA", Path(__file__).parents[3] / "shared" / "data"))
-MUNICH_RESOLUTION = 0.0707
-RECIPE = choose_recipe("blood", augment=8)
-MADE_RECIPE = replace(RECIPE, augment=4)
-# Blurred, a made-up blast or smudge is no different from a large lymphocyte or a basophil.
-SHARP_RECIPE = replace(MADE_RECIPE, preparation=(Step("variation", {"blurring": 0.45}),))
-TRAINER = Trainer(Scaled(Network(members=5, effort=16), "standard"), {"ambiguous": 0.025})
+COPIES = {"pbc": 2, "munich": 1, "marrow": 1, "bcisc": 8, SIMULATED: 2}
+# The share of a cell's weight that is its own. Its varied copies have the rest.
+AS_STORED = {"pbc": 0.6, "munich": 0.4, "marrow": 0.4, "bcisc": 0.3, SIMULATED: 0.4}
+SPECIFICATION = completed(Specification("network", {"members": 5, "scaling": "standard"}))
 
-# The weight of a cell itself, against COPIES_WEIGHT for all its copies; and a factor on both.
-PBC, MUNICH, MADE, COPIES_WEIGHT = (6, 1), (2, 0.45), (2, 0.6), 4
-# PBC has as many eosinophils as neutrophils. Where a strange stain leaves doubt, the commoner
-# class is likelier, so copies lean part of the way to the proportions of real blood.
-PREVALENCE = {1: 1.5, 6: 1.2, 2: 0.35, 3: 1.5, 4: 2, 5: 1.5, 25: 0.4, 102: 0.6}
-
-DONORS_A_CLASS = 250
-EMPTY = (red_cells,) * 300 + (clutter,) * 150
-SIMULATED = tuple(kind for kind in KINDS for _ in range(kind.count))
+# These seven were chosen by looking at half of the hospital's patients; see the model card.
+OFFSETS = ((1, 0.4), (6, 0.4), (4, 1.0), (BLAST, 0.5), (SMUDGE, 2.1))
+LEAST_CERTAINTY = 0.5
+LEAST_FOR_BLAST = 0.65  # one blast marks a slide
 
 
 @cache
-def real_cells() -> list[Cell]:
-    pbc = Databases([DATA / "pbc/train"]).cells()
-    munich = Databases([DATA / "munich"], resolution=MUNICH_RESOLUTION).cells()
-    return sorted(pbc + munich, key=by_content)
+def recipe() -> Recipe:
+    """The `blood` preset, with the network that the step before made."""
+    blood, network = choose_recipe("blood"), {"network": NEWEST_NETWORK.read_text()}
+    others = (step for step in blood.descriptors if step.name != "embedding")
+    return replace(blood, descriptors=(*others, Step("embedding", network))).resolved()
 
 
-def _some(label: int) -> list[Cell]:
-    return [cell for cell in real_cells() if cell.label == label][:DONORS_A_CLASS]
+def describe(copies: int, cell: Cell) -> Floats:
+    variation = Step("variation", {"blurring": blurring_of(cell.label)})
+    extract = Extractor(replace(recipe(), preparation=(variation,), copies=copies))
+    return np.array([row[VECTORS] for row in extract(read_cell_image(cell), cell)])
 
 
-@cache
-def workshop() -> Workshop:
-    def donor(cell: Cell) -> Patch:
-        return cut(read_cell_image(cell), None, cell.resolution, CELLAVISION_RESOLUTION)
-
-    return Workshop({label: list(map(donor, _some(label))) for label in DONORS})
-
-
-@cache
-def films() -> list[Image.Image]:
-    return [cleared(read_cell_image(cell)) for cell in _some(THROMBOCYTE)]
+def features_of(source: str) -> Floats:
+    """Cells × (the cell and its copies) × features."""
+    path = WORK / f"{source}-{NEWEST_NETWORK.read_text()}.npy"
+    if not path.exists():
+        rows = on_all_cores(partial(describe, COPIES[source]), cells_of(source))
+        np.save(draft := WORK / "draft.npy", list(rows))
+        os.replace(draft, path)
+    return np.load(path)
 
 
-def describe_real(cell: Cell) -> Floats:
-    return np.array([row[VECTORS] for row in Extractor(RECIPE)(read_cell_image(cell), cell)])
+def all_examples() -> Examples:
+    rows: list[Floats] = []
+    weights: list[Floats] = []
+    labels = []
+    for source in SOURCES:
+        features, copies, own = features_of(source), COPIES[source], AS_STORED[source]
+        rows.extend(features)
+        labels += [OTHER if cell.label == NO_CELL else cell.label for cell in cells_of(source)]
+        weights.extend(np.outer(draw_shares(source), [own, *[(1 - own) / copies] * copies]))
+    cells = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+    copy_numbers = np.concatenate([np.arange(len(each)) for each in rows])
+    blocks, weight = {"features": np.concatenate(rows)}, np.concatenate(weights)
+    return Examples(
+        blocks, np.array(labels)[cells], weight / weight.mean(), cells, copy_numbers, {}
+    )
 
 
-def describe_made(number: int) -> Floats:
-    """One of SIMULATED, or after them of EMPTY."""
-    sharp = number < len(SIMULATED) and SIMULATED[number].label in (BLAST, OTHER)
-    extractor = Extractor(SHARP_RECIPE if sharp else MADE_RECIPE)
-    rng = np.random.default_rng(number)
-    film = films()[rng.integers(len(films()))]
-    if number >= len(SIMULATED):
-        picture = EMPTY[number - len(SIMULATED)](film, rng)
-        patch = extractor.cut(picture, Box(100, 100, 160, 160), None)
-    elif (kind := SIMULATED[number]).cellavision:
-        picture = on_film(kind.make(workshop().using(rng)), film)
-        if kind.soft:
-            picture = picture.filter(ImageFilter.GaussianBlur(rng.uniform(1, 3.5)))
-        patch = extractor.cut(picture, None, CELLAVISION_RESOLUTION)
-    else:
-        scale = RECIPE.region.parameters["scale"]
-        patch = resized(kind.make(workshop().using(rng)), CELLAVISION_RESOLUTION / scale)
-        patch = replace(patch, resolution=scale)
-    rows = extractor.describe(patch, Cell("", content=f"{number:x}"))
-    return np.array([row[VECTORS] for row in rows])
+class Committee:
+    """Some networks read the embedding alone, and some the other descriptors alone.
+
+    One that is given both leans on the embedding, which already knows the training cells.
+    """
+
+    def fit(self, examples: Examples) -> ScaledClassifier:
+        x = matrix(examples.blocks)
+        scaling = Scaling.fit(x, "standard")
+        of_embedding, members = scaling.columns >= x.shape[1] - WIDTH, []
+        for read, count in ((of_embedding, 3), (~of_embedding, 2)):
+            some = examples.with_blocks({"scaled": scaling(x)[:, read]})
+            fitted = Network(members=count).fit(some)
+            for first, *later in fitted.members:
+                widened = np.zeros((len(read) + 1, first.shape[1]), np.float32)
+                widened[np.append(read, True)] = first  # the last row holds the biases
+                members.append([widened, *later])
+        return ScaledClassifier(scaling, NetworkClassifier(fitted.classes, members))
 
 
-def _weights(label: int, copies: int, own: float, share: float) -> Floats:
-    """Of a cell itself, and of its copies."""
-    return share * np.array([own] + [COPIES_WEIGHT * PREVALENCE.get(label, 1) / copies] * copies)
-
-
-def examples_of(real: Sequence[Floats], made: Sequence[Floats]) -> Examples:
-    """What is made up counts as a varied copy, so that it is never held out to calibrate by."""
-    labels = [cell.label for cell in real_cells()]
-    weights = [
-        _weights(cell.label, RECIPE.augment, *(MUNICH if cell.resolution else PBC))
-        for cell in real_cells()
-    ]
-    for label in [kind.label for kind in SIMULATED] + [OTHER] * len(EMPTY):
-        labels.append(label)
-        weights.append(_weights(label, MADE_RECIPE.augment, *MADE))
-    cells = np.repeat(np.arange(len(labels)), [len(each) for each in weights])
-    variants = np.concatenate([np.arange(len(each)) for each in weights]) + (cells >= len(real))
-    blocks = {"features": np.concatenate([*real, *made])}
-    return Examples(blocks, np.array(labels)[cells], np.concatenate(weights), cells, variants, {})
-
-
-def model_of(examples: Examples) -> Model:
-    cells, classifier = real_cells(), TRAINER.judge(GROUP_OF).fit(examples)
-    names, seen = class_names(cells), digests(cells)
-    return Model(classifier, names, Problem(), RECIPE, RECIPE.layout(), seen)
-
-
-@click.command()
-@click.option("-o", "--output", default=BUILTIN_PATH, type=click.Path())
-def main(output: str) -> None:
-    cells, numbers = real_cells(), range(len(SIMULATED) + len(EMPTY))
-    describe_made(0)  # fills the caches that the workers inherit
-    with multiprocessing.get_context("fork").Pool(usable_cores()) as pool:
-        real = list(with_progress(pool.imap(describe_real, cells, 20), len(cells)))
-        made = list(with_progress(pool.imap(describe_made, numbers, 20), len(numbers)))
-    model_of(examples_of(real, made)).save(output, compressed=True)
+def builtin_model() -> Model:
+    """No cell is held out, for the embedding has seen them all. The limits are stated instead."""
+    examples = all_examples()
+    abstaining = with_confidence(Committee(), SPECIFICATION, GROUP_OF)
+    fitted = abstaining.fit_and_test(examples, np.zeros(len(examples), bool)).classifier
+    predictor = replace(
+        fitted,
+        inner=replace(fitted.inner, offsets=OFFSETS),
+        least_certainty=LEAST_CERTAINTY,
+        stricter=((BLAST, LEAST_FOR_BLAST),),
+    )
+    names = {label: class_numbered(label).name for label in predictor.classes.tolist()}
+    real = [c._replace(box=None) for each in SOURCES if each != SIMULATED for c in cells_of(each)]
+    seen = np.unique(digests(real), axis=0)
+    return Model(predictor, names, Problem(), recipe(), recipe().layout(), seen, SPECIFICATION)
 
 
 if __name__ == "__main__":
-    main()
+    builtin_model().save(BUILTIN_PATH, compressed=True)

@@ -7,16 +7,20 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.arrays import Bytes, Flags, Floats, Integers
 from cellmorph_cli.imaging.distance import depth
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.preparation.warp import sample
-from cellmorph_cli.imaging.regions import regions
+from cellmorph_cli.imaging.regions import bounds, regions
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
-from cellmorph_cli.imaging.statistics import moments
 
-LAYERS, TILE = 7, 16  # pixels
+LAYERS, TILE, CANVAS = 7, 16, 240  # pixels
+
+
+def softened(region: Flags, sigma: float) -> Floats:
+    """1 inside and 0 outside, with a blurred edge."""
+    return blur(region.astype(np.float32), sigma)
 
 
 def nuclear_diameter(patch: Patch) -> float:
@@ -25,14 +29,16 @@ def nuclear_diameter(patch: Patch) -> float:
 
 
 def resized(patch: Patch, factor: float) -> Patch:
-    size = [round(factor * side) for side in patch.mask.shape[::-1]]
+    size = [round(factor * side) for side in mask_of(patch).shape[::-1]]
     rgb = Image.fromarray(patch.rgb).resize(size, Image.Resampling.BICUBIC)
     parts = patch.derive(regions)
     cell, nucleus = (
-        np.asarray(Image.fromarray(blur(np.float32(mask), 0.8)).resize(size)) > 0.5
+        np.asarray(Image.fromarray(softened(mask, 0.8)).resize(size)) > 0.5
         for mask in (parts.cell, parts.nucleus)
     )
-    return replace(patch, rgb=np.array(rgb), mask=np.uint8(np.where(nucleus, 255, 128 * cell)))
+    return replace(
+        patch, rgb=np.array(rgb), mask=np.array(np.where(nucleus, 255, 128 * cell), np.uint8)
+    )
 
 
 def cast(mould: Patch, chromatin: Patch | None, cytoplasm: Patch | None, rng: Generator) -> Patch:
@@ -40,7 +46,7 @@ def cast(mould: Patch, chromatin: Patch | None, cytoplasm: Patch | None, rng: Ge
     parts, own = mould.derive(regions), to_dyes(mould.rgb)
     nucleus = _fill(mould, chromatin, _nuclear_layers, rng) if chromatin else own
     body = _fill(mould, cytoplasm, _cytoplasmic_layers, rng) if cytoplasm else own
-    in_nucleus, in_cell = blur(np.float32(parts.nucleus), 0.5), blur(np.float32(parts.cell), 0.5)
+    in_nucleus, in_cell = softened(parts.nucleus, 0.5), softened(parts.cell, 0.5)
     return replace(mould, rgb=to_rgb(in_nucleus * nucleus + (in_cell - in_nucleus) * body))
 
 
@@ -48,14 +54,14 @@ def trimmed(patch: Patch, share: float) -> Patch:
     """A mould with `share` of the cytoplasm's width, and a smooth outline."""
     parts = patch.derive(regions)
     kept = parts.nuclear_distance <= 0.3 + share * (parts.nuclear_distance + parts.cell_depth)
-    cell = blur(np.float32(parts.cell & kept), 4.0) > 0.45
-    return replace(patch, mask=np.uint8(np.where(parts.nucleus, 255, 128 * cell)))
+    cell = softened(parts.cell & kept, 4.0) > 0.45
+    return replace(patch, mask=np.array(np.where(parts.nucleus, 255, 128 * cell), np.uint8))
 
 
-def _field(shape: tuple[int, ...], size: float, rng: Generator) -> Floats:
+def noise_field(shape: tuple[int, ...], size: float, rng: Generator) -> Floats:
     """Smooth noise of about unit variance, with a grain of `size` pixels."""
     coarse = rng.standard_normal([int(side / size) + 3 for side in shape], np.float32)
-    return np.asarray(Image.fromarray(coarse).resize(shape[::-1]))
+    return np.asarray(Image.fromarray(coarse).resize((shape[1], shape[0])))
 
 
 def _nuclear_layers(patch: Patch) -> tuple[Integers, Flags, Flags]:
@@ -96,7 +102,7 @@ def _fill(
     usable = np.pad(interior, TILE)
     clearance = depth(usable)
     centres = np.argwhere(clearance >= min(TILE / 3, 0.7 * clearance.max()))
-    places = np.indices(mould.mask.shape)
+    places = np.indices(mask_of(mould).shape)
     quilt, energy = 0.0, 0.01
     for phase in ((0, 0), (0, TILE // 2), (TILE // 2, 0), (TILE // 2, TILE // 2)):
         tile, offset = np.divmod(places + np.array(phase)[:, None, None], TILE)
@@ -104,7 +110,7 @@ def _fill(
         rows, columns = chosen.transpose(2, 0, 1) + offset - TILE // 2
         weight = np.sin(np.pi * (offset + 0.5) / TILE).prod(axis=0) * usable[rows, columns]
         quilt, energy = quilt + weight * pattern[:, rows, columns], energy + weight**2
-    return np.float32(means[:, layering(mould)[0]] + quilt / np.sqrt(energy))
+    return np.array(means[:, layering(mould)[0]] + quilt / np.sqrt(energy), np.float32)
 
 
 def retouched(
@@ -112,8 +118,8 @@ def retouched(
 ) -> Patch:
     """Multiply the density of each region, and the contrast of its coarse or fine pattern."""
     parts, dyes = patch.derive(regions), to_dyes(patch.rgb)
-    in_nucleus, in_cell = blur(np.float32(parts.nucleus), 0.8), blur(np.float32(parts.cell), 0.8)
-    inside = np.float32(parts.cytoplasm)
+    in_nucleus, in_cell = softened(parts.nucleus, 0.8), softened(parts.cell, 0.8)
+    inside = np.array(parts.cytoplasm, np.float32)
     for plane in dyes:
         clumps = blur((plane - plane[parts.chromatin].mean()) * parts.chromatin, 0.25 / parts.pixel)
         ground = blur(plane * inside, 4.0) / (blur(inside, 4.0) + 1e-3)
@@ -125,21 +131,23 @@ def retouched(
 def reddened(patch: Patch, amount: float) -> Patch:
     """Cytoplasm that took up more eosin, as haemoglobin does in a more acid stain."""
     parts, dyes = patch.derive(regions), to_dyes(patch.rgb)
-    cytoplasm = blur(np.float32(parts.cell & ~parts.nucleus), 0.8)
-    dyes[1:] += amount * cytoplasm * dyes[0] * np.float32([-1, 0.3])[:, None, None]
+    cytoplasm = softened(parts.cell & ~parts.nucleus, 0.8)
+    dyes[1:] += amount * cytoplasm * dyes[0] * np.array([-1, 0.3], np.float32)[:, None, None]
     return replace(patch, rgb=to_rgb(dyes))
 
 
 def with_rim(patch: Patch, strength: float, rng: Generator) -> Patch:
     """Cytoplasm that is uneven, paler by the nucleus, and piled up blue along parts of its edge."""
     parts, dyes = patch.derive(regions), to_dyes(patch.rgb)
-    cytoplasm = blur(np.float32(parts.cell & ~parts.nucleus), 0.6)
+    cytoplasm = softened(parts.cell & ~parts.nucleus, 0.6)
     halo = rng.uniform(0, 0.35) * np.exp(-parts.nuclear_distance / rng.uniform(0.4, 1.5))
-    mottling = rng.uniform(0, 0.2) * _field(cytoplasm.shape, rng.uniform(5, 20), rng)
+    mottling = rng.uniform(0, 0.2) * noise_field(cytoplasm.shape, rng.uniform(5, 20), rng)
     dyes *= 1 + cytoplasm * (mottling - halo)
-    piled = (0.5 + 0.6 * _field(cytoplasm.shape, 25, rng)).clip(0, 1.3)
+    piled = (0.5 + 0.6 * noise_field(cytoplasm.shape, 25, rng)).clip(0, 1.3)
     rim = strength * piled * cytoplasm * np.exp(-parts.cell_depth / rng.uniform(0.25, 0.8))
-    return replace(patch, rgb=to_rgb(dyes + rim * np.float32([1, 0.33, 0.3])[:, None, None]))
+    return replace(
+        patch, rgb=to_rgb(dyes + rim * np.array([1, 0.33, 0.3], np.float32)[:, None, None])
+    )
 
 
 def with_nucleoli(patch: Patch, count: int, rng: Generator) -> Patch:
@@ -152,38 +160,67 @@ def with_nucleoli(patch: Patch, count: int, rng: Generator) -> Patch:
         radius = np.hypot(y - centre_y, x - centre_x) * parts.pixel / rng.uniform(0.7, 1.6)
         disc, rim = np.exp(-(radius**4)), np.exp(-(((radius - 1.15) / 0.2) ** 2))
         colour = strength * rng.uniform(0.7, 0.95) * np.array([1, 0.35, 0.48])[:, None, None]
-        dyes += np.float32(0.7 * disc * (colour - dyes) + rng.uniform(0, 0.12) * rim * dyes)
+        dyes += np.array(
+            0.7 * disc * (colour - dyes) + rng.uniform(0, 0.12) * rim * dyes, np.float32
+        )
     return replace(patch, rgb=to_rgb(dyes))
 
 
-def smudged(donor: Patch, rng: Generator) -> Patch:
-    """A bare nucleus, burst and drawn out."""
-    resolution, shape = donor.resolution, (200, 200)
+def moulded(outline: Patch, nucleus: Patch, rng: Generator) -> Patch:
+    """A mould with one cell's outline around another's nucleus, which may lie off centre."""
+    outer, inner = (centred(patch, CANVAS).derive(regions) for patch in (outline, nucleus))
+    slack = max(float(outer.cell_depth.max()) - float(inner.nuclear_depth.max()), 0) / outer.pixel
+    core = np.roll(inner.nucleus, np.rint(rng.uniform(-0.7, 0.7, 2) * slack).astype(int), (0, 1))
+    cell = softened(outer.cell | (depth(~core) < 3), 2.0) > 0.5
+    mask = np.where(core, 255, 128 * cell).astype(np.uint8)[bounds(cell, 6)]
+    return Patch(np.full((*mask.shape, 3), 255, np.uint8), outline.resolution, mask)
 
-    def field(size: float) -> Floats:
-        return _field(shape, size / resolution, rng)
 
-    parts = donor.derive(regions)
-    _, centre_y, centre_x = moments(parts.nucleus)[:3]
-    y, x = (np.indices(shape) - np.array(shape)[:, None, None] / 2) * resolution
-    turn, drawn = rng.uniform(0, np.pi), np.exp(rng.uniform(0, 0.4))
-    size = rng.uniform(9.5, 19) / nuclear_diameter(donor)
-    y, x = y * np.cos(turn) + x * np.sin(turn), x * np.cos(turn) - y * np.sin(turn)
-    tearing, fraying = rng.uniform(0.2, 1.4), rng.uniform(0, 0.35)
-    y, x = (axis + tearing * field(5) + fraying * field(1.2) for axis in (y / drawn, x * drawn))
-    inside = np.float32(parts.chromatin)
-    density = donor.derive(normalised).planes[0]
-    pattern = 1 + rng.uniform(0.3, 1.2) * (density - 1)
-    source = (pattern * blur(inside, rng.uniform(0.5, 4)))[None]
-    rows, columns = centre_y + y / size / parts.pixel, centre_x + x / size / parts.pixel
-    smear = sample(source, np.float32(rows), np.float32(columns))[0]
-    smear = smear * (1 + rng.uniform(0, 0.2) * field(4) + rng.uniform(0.04, 0.2) * field(0.3))
-    holes = (field(rng.uniform(0.6, 1.8)) - rng.uniform(0.3, 2.5)).clip(0, 0.8)
-    smear = (smear * (1 - holes)).clip(0) * rng.uniform(0.3, 0.85)
-    hue = [1, rng.uniform(0.15, 0.32), rng.uniform(0.55, 0.75)]
-    dyes = np.float32(np.multiply.outer(hue, smear))
-    # Shreds of cytoplasm, or its scattered granules, may lie round about.
-    shreds = (blur(np.float32(smear > 0.1), rng.uniform(6, 18)) * (1 + field(4)) - 0.2).clip(0, 0.6)
-    shreds *= (1 + rng.uniform(0.2, 1) * field(0.5)).clip(0) * max(rng.uniform(-0.4, 0.4), 0)
-    dyes += np.multiply.outer([1, rng.uniform(0, 0.45), 0.45], shreds * (smear < 0.15))
-    return Patch(to_rgb(dyes), resolution, np.uint8(255 * (dyes[0] > 0.04)))
+def centred(patch: Patch, side: int) -> Patch:
+    """On a square of glass."""
+    rgb, mask = Image.new("RGB", (side, side), "white"), Image.new("L", (side, side))
+    corner = (side - patch.rgb.shape[1]) // 2, (side - patch.rgb.shape[0]) // 2
+    rgb.paste(Image.fromarray(patch.rgb), corner)
+    mask.paste(Image.fromarray(mask_of(patch)), corner)
+    return replace(patch, rgb=np.array(rgb), mask=np.array(mask))
+
+
+def bent(patch: Patch, amount: float, rng: Generator) -> Patch:
+    """Stretched one way, and pushed about by some `amount` µm."""
+    patch = centred(patch, CANVAS)
+    parts, shape = patch.derive(regions), (CANVAS, CANVAS)
+    stretch = np.exp(rng.normal(0, 0.22 * amount))
+    places = (np.indices(shape) - CANVAS / 2) * np.array([stretch, 1 / stretch])[:, None, None]
+    rows, columns = (
+        (axis + CANVAS / 2 + amount / parts.pixel * noise_field(shape, 75, rng)).astype(np.float32)
+        for axis in places
+    )
+    layers = np.concatenate([to_dyes(patch.rgb), [parts.cell, parts.nucleus]], dtype=np.float32)
+    layers = sample(layers, rows, columns)
+    mask = np.where(layers[4] > 0.5, 255, 128 * (layers[3] > 0.5)).astype(np.uint8)
+    window = bounds(mask > 0, 6)
+    return replace(patch, rgb=to_rgb(layers[:3, *window]), mask=mask[window])
+
+
+def rescanned(patch: Patch, like: Patch, rng: Generator) -> Patch:
+    """Another scanner's cell in the colours of `like`, with a CellaVision's sharpened edges."""
+    parts, wanted = patch.derive(regions), like.derive(regions)
+    dyes, colours = to_dyes(patch.rgb), to_dyes(like.rgb)
+    in_nucleus, in_cell = softened(parts.nucleus, 1.0), softened(parts.cell, 0.8)
+    density = np.zeros_like(dyes)
+    for weight, own, other in (
+        (in_nucleus, parts.chromatin, wanted.chromatin),
+        ((in_cell - in_nucleus).clip(0), parts.cytoplasm, wanted.cytoplasm),
+    ):
+        relative = dyes[0] / max(float(dyes[0][own].mean()), 0.05)
+        relative = 1 + rng.uniform(0.5, 0.9) * (relative - 1)
+        density += weight * relative.clip(0, 1.8) * colours[:, other].mean(axis=1)[:, None, None]
+    for plane in density:
+        plane += rng.uniform(0.3, 1.3) * (plane - blur(plane, 1.8))
+    grain = rng.uniform(0.02, 0.08) * noise_field(in_cell.shape, 2.5, rng)
+    return replace(patch, rgb=to_rgb(density * (1 + grain)))
+
+
+def mask_of(patch: Patch) -> Bytes:
+    assert patch.mask is not None
+    return patch.mask

@@ -12,26 +12,29 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from retouching import (
+    bent,
     cast,
+    moulded,
     nuclear_diameter,
     reddened,
+    rescanned,
     resized,
     retouched,
-    smudged,
     trimmed,
     with_nucleoli,
     with_rim,
 )
+from smudges import bare_nucleus, smudged
 
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.regions import regions
 from cellmorph_cli.imaging.stain import normalised
-from cellmorph_cli.learn.examples import OTHER
 
 Item = TypeVar("Item")
 
 NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST = 1, 4, 5, 9, 101, 11
 EOSINOPHIL, BASOPHIL, BAND, METAMYELOCYTE, THROMBOCYTE, ERYTHROBLAST = 2, 3, 6, 10, 25, 102
+SMUDGE = 24
 GRANULOCYTES = NEUTROPHIL, BAND, METAMYELOCYTE, MYELOCYTE, PROMYELOCYTE
 DONORS = *GRANULOCYTES, EOSINOPHIL, BASOPHIL, LYMPHOCYTE, MONOCYTE, BLAST, THROMBOCYTE, ERYTHROBLAST
 
@@ -50,7 +53,7 @@ class Workshop:
         return self
 
     def _pick(self, items: Sequence[Item]) -> Item:
-        return items[self.rng.integers(len(items))]
+        return items[int(self.rng.integers(len(items)))]
 
     def _from(self, stock: Mapping[int, Sequence[Patch]], *classes: int) -> Patch:
         return self._pick(stock[self._pick(classes)])
@@ -64,7 +67,7 @@ class Workshop:
         density = uniform(0.6, 0.88) / patch.derive(normalised).strength
         patch = retouched(patch, density, uniform(0.35, 1), uniform(0.55, 1.1), uniform(0.3, 0.9))
         patch = with_rim(patch, uniform(-0.1, 0.9), self.rng)
-        return with_nucleoli(patch, self.rng.integers(4), self.rng)
+        return with_nucleoli(patch, int(self.rng.integers(4)), self.rng)
 
     def cast_blast(self) -> Patch:
         mould = self._from(self.any, BLAST)
@@ -128,8 +131,7 @@ class Workshop:
 
     def giant_thrombocyte(self) -> Patch:
         patch = self._from(self.donors, THROMBOCYTE)
-        diameter = 2 * patch.resolution * np.sqrt((np.count_nonzero(patch.mask) + 1) / np.pi)
-        patch = resized(patch, min(self.uniform(4.5, 8) / diameter, 1.8))
+        patch = resized(patch, min(self.uniform(4.5, 8) / _diameter(patch), 1.8))
         paler = self.uniform(0.55, 1)
         return retouched(patch, paler, 1, paler, 1)
 
@@ -166,9 +168,81 @@ class Workshop:
         donors = self._from(self.round, MYELOCYTE), self._from(self.wide, MYELOCYTE)
         return cast(self._from(self.any, MYELOCYTE), *donors, self.rng)
 
+    def _in_outline(self, nucleus: Patch, smallest: float, largest: float) -> Patch:
+        """A mould. The outline's diameter is so many times the nucleus's."""
+        outline = self._from(self.any, MONOCYTE, MONOCYTE, MYELOCYTE, BLAST)
+        wanted = min(self.uniform(smallest, largest) * nuclear_diameter(nucleus), 18.5)
+        return moulded(resized(outline, wanted / _diameter(outline)), nucleus, self.rng)
+
+    def spreading_lymphocyte(self) -> Patch:
+        """Glassy cytoplasm that flows out between the red cells, around a condensed nucleus."""
+        uniform = self.uniform
+        nucleus = self._sized(self._from(self.round, LYMPHOCYTE), 7.6, 10.6)
+        mould = self._in_outline(nucleus, 1.2, 1.75)
+        chromatin = self._from(self.round, LYMPHOCYTE, LYMPHOCYTE, LYMPHOCYTE, METAMYELOCYTE)
+        patch = cast(mould, chromatin, self._from(self.wide, LYMPHOCYTE, MONOCYTE), self.rng)
+        patch = retouched(patch, *uniform((0.68, 0.5, 0.25, 0.1), (1.05, 1.2, 0.8, 0.7)))
+        return with_rim(patch, uniform(-0.05, 0.45), self.rng)
+
+    def reactive_lymphocyte(self) -> Patch:
+        """A dense nucleus that is oval or angular, in cytoplasm that may be deep blue."""
+        uniform = self.uniform
+        nucleus = self._sized(self._from(self.round, LYMPHOCYTE, MYELOCYTE, BLAST), 8.3, 11.2)
+        mould = self._in_outline(bent(nucleus, uniform(0.3, 1), self.rng), 1.18, 1.65)
+        donors = self._from(self.round, LYMPHOCYTE), self._from(self.wide, LYMPHOCYTE, MONOCYTE)
+        patch = cast(mould, *donors, self.rng)
+        patch = retouched(patch, *uniform((0.75, 0.4, 0.3, 0.2), (1.1, 1.2, 1, 0.8)))
+        return with_rim(patch, uniform(0, 0.7), self.rng)
+
+    def washed_out(self, label: int) -> Patch:
+        """Some stains leave the cytoplasm far paler than the red cells. It is still no smudge."""
+        gains = self.uniform((0.7, 0.3, 0.18, 0.2), (1.05, 1, 0.5, 0.8))
+        return retouched(resized(self._from(self.any, label), self.uniform(0.95, 1.2)), *gains)
+
+    def spreading_blast(self) -> Patch:
+        nucleus = self._sized(self._from(self.any, BLAST, BLAST, PROMYELOCYTE), 10.5, 15)
+        chromatin = self._from(self.round, MONOCYTE, PROMYELOCYTE, MYELOCYTE)
+        cytoplasm = self._from(self.wide, LYMPHOCYTE, MONOCYTE, MONOCYTE)
+        mould = self._in_outline(nucleus, 1.03, 1.3)
+        return self._as_blast(cast(mould, chromatin, cytoplasm, self.rng))
+
+    def rescanned_blast(self) -> Patch:
+        like = self._from(self.wide, LYMPHOCYTE, MONOCYTE, PROMYELOCYTE)
+        patch = self._from(self.any, BLAST)
+        patch = self._sized(patch, size := max(nuclear_diameter(patch), 10.3), 1.15 * size)
+        patch = rescanned(patch, like, self.rng)
+        density = self.uniform(0.65, 1.05) / patch.derive(normalised).strength
+        patch = retouched(patch, density, 1, self.uniform(0.7, 1.3), 1)
+        return with_rim(patch, self.uniform(-0.1, 0.6), self.rng)
+
+    def smooth_lymphocyte(self) -> Patch:
+        """A small lymphocyte whose chromatin shows no clumps is still no blast."""
+        patch = self._sized(self._from(self.round, LYMPHOCYTE, LYMPHOCYTE, BLAST), 6.8, 9)
+        patch = rescanned(patch, self._from(self.wide, LYMPHOCYTE), self.rng)
+        return retouched(patch, *self.uniform((0.8, 0.2, 0.4, 0.3), (1.15, 1, 1.1, 1)))
+
+    def pale_monocyte(self) -> Patch:
+        gains = self.uniform((0.75, 0.3, 0.45, 0.4), (1.05, 1, 1.1, 1))
+        return retouched(self._from(self.any, MONOCYTE), *gains)
+
+    def bare_nucleus(self) -> Patch:
+        kinds = LYMPHOCYTE, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, PROMYELOCYTE, BLAST
+        donor = self._from(self.any, kind := self._pick(kinds))
+        if kind == BLAST:
+            donor = rescanned(donor, self._from(self.wide, LYMPHOCYTE), self.rng)
+        donor = self._sized(donor, *((7, 11.5) if kind == LYMPHOCYTE else (8.5, 15)))
+        if self.rng.random() < 0.4:
+            donor = with_nucleoli(donor, int(self.rng.integers(1, 4)), self.rng)
+        return bare_nucleus(bent(donor, self.uniform(0, 0.8), self.rng), self.rng)
+
     def smudge(self) -> Patch:
         donor = self._from(self.any, LYMPHOCYTE, LYMPHOCYTE, MONOCYTE, MYELOCYTE, NEUTROPHIL)
         return smudged(donor, self.rng)
+
+
+def _diameter(patch: Patch) -> float:
+    parts = patch.derive(regions)
+    return 2 * parts.pixel * np.sqrt((np.count_nonzero(parts.cell) + 1) / np.pi)
 
 
 def _has_round_nucleus(patch: Patch) -> bool:
@@ -184,29 +258,33 @@ def _has_wide_cytoplasm(patch: Patch) -> bool:
 class Kind(NamedTuple):
     make: Callable[[Workshop], Patch]
     label: int
-    count: int
-    cellavision: bool = True  # it is laid on a CellaVision film and segmented there
-    soft: bool = False  # and that picture is blurred first, to show the segmenter's errors
+    cells: int
+    soft: bool = False  # its picture is blurred, to show the segmenter's errors
 
 
 KINDS = (
-    Kind(Workshop.cast_blast, BLAST, 400),
+    Kind(Workshop.cast_blast, BLAST, 250),
     Kind(Workshop.folded_blast, BLAST, 200),
     Kind(Workshop.small_blast, BLAST, 150),
     Kind(Workshop.blast_from_lymphocyte, BLAST, 250),
     Kind(Workshop.blast_from_precursor, BLAST, 300),
-    Kind(Workshop.large_lymphocyte, LYMPHOCYTE, 500),
+    Kind(Workshop.large_lymphocyte, LYMPHOCYTE, 300),
     Kind(Workshop.pale_lymphocyte, LYMPHOCYTE, 300),
-    Kind(Workshop.munich_lymphocyte, LYMPHOCYTE, 250, cellavision=False),
+    Kind(Workshop.munich_lymphocyte, LYMPHOCYTE, 100),
     Kind(Workshop.cast_monocyte, MONOCYTE, 300),
-    Kind(Workshop.munich_monocyte, MONOCYTE, 200, cellavision=False),
+    Kind(Workshop.munich_monocyte, MONOCYTE, 100),
     Kind(Workshop.cast_myelocyte, MYELOCYTE, 200),
     *(Kind(partial(Workshop.hypogranular, label=label), label, 100) for label in GRANULOCYTES),
     Kind(Workshop.pale_eosinophil, EOSINOPHIL, 200),
     Kind(Workshop.red_erythroblast, ERYTHROBLAST, 200),
     Kind(Workshop.giant_thrombocyte, THROMBOCYTE, 150),
-    # No real smudge cell is at hand, so these teach the model to abstain, not to name them.
-    Kind(Workshop.smudge, OTHER, 700),
+    Kind(Workshop.spreading_lymphocyte, LYMPHOCYTE, 700),
+    Kind(Workshop.smooth_lymphocyte, LYMPHOCYTE, 250),
+    Kind(Workshop.spreading_blast, BLAST, 400),
+    Kind(Workshop.rescanned_blast, BLAST, 600),
+    Kind(Workshop.pale_monocyte, MONOCYTE, 300),
+    Kind(Workshop.bare_nucleus, SMUDGE, 1300),
+    Kind(Workshop.smudge, SMUDGE, 500),
     *(
         Kind(partial(make, label=label), label, count, soft=True)
         for make, label, count in (
@@ -219,4 +297,9 @@ KINDS = (
             (Workshop.spread_out, LYMPHOCYTE, 100),
         )
     ),
+    Kind(Workshop.reactive_lymphocyte, LYMPHOCYTE, 450),
+    Kind(Workshop.reactive_lymphocyte, LYMPHOCYTE, 200, soft=True),
+    Kind(partial(Workshop.washed_out, label=MONOCYTE), MONOCYTE, 400, soft=True),
+    Kind(partial(Workshop.washed_out, label=LYMPHOCYTE), LYMPHOCYTE, 150, soft=True),
+    Kind(partial(Workshop.washed_out, label=NEUTROPHIL), NEUTROPHIL, 100, soft=True),
 )

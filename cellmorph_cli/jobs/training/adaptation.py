@@ -10,15 +10,10 @@ from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
-from cellmorph_cli.learn.adaptation.continuation import (
-    AsCalibrated,
-    Continued,
-    joined,
-)
+from cellmorph_cli.learn.adaptation.continuation import Continued, is_own, joined
 from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
-from cellmorph_cli.learn.confidence.abstention import AbstainingClassifier
-from cellmorph_cli.learn.confidence.answers import Predictor
+from cellmorph_cli.learn.confidence.abstention import ENOUGH_CELLS, AbstainingClassifier, Tested
 from cellmorph_cli.learn.examples import Examples, Learner
 from cellmorph_cli.learn.learners import with_confidence
 from cellmorph_cli.learn.svm.svm import Svm
@@ -103,7 +98,17 @@ class Adapter(Trainer):
         problem = replace(
             model.problem, keep=keep, drop=parent.problem.drop.difference(model.names)
         )
-        return replace(model, problem=problem, recipe=parent.recipe, trained_on=seen)
+        unproven = model.unproven - parent.assessed
+        return replace(
+            model, problem=problem, recipe=parent.recipe, trained_on=seen, unproven=unproven
+        )
+
+    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Tested:
+        """The laboratory's own cells set the limits, where there are enough of them."""
+        own = is_own(examples)
+        testable = own if own[examples.originals].sum() >= ENOUGH_CELLS else None
+        abstaining = with_confidence(self.learner(), self.specification, group_of)
+        return abstaining.fit_and_test(examples, testable)
 
     def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
         own = resolve_groups_by(examples, self.parent.predictor, data.group_of)
@@ -122,6 +127,20 @@ class NetworkAdapter(Adapter):
         learner = Continued(fitted.scaling, fitted.inner, self.network)
         return Balanced(learner) if self.specification.balanced else learner
 
-    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Predictor:
+    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Tested:
+        """The networks have seen every retained row, so only the laboratory's can be held out.
+
+        If those are too few to calibrate by, the parent's temperature and limits stay.
+        """
         abstaining = with_confidence(self.learner(), self.specification, group_of)
-        return AsCalibrated(abstaining, self.parent.predictor).fit(examples)
+        tested, parent = abstaining.fit_and_test(examples, is_own(examples)), self.parent.predictor
+        if tested.held_out >= ENOUGH_CELLS:
+            return tested
+        classifier = replace(
+            tested.classifier,
+            inner=replace(parent.inner, inner=tested.classifier.inner.inner),
+            least_certainty=parent.least_certainty,
+            most_strangeness=parent.most_strangeness,
+            stricter=parent.stricter,
+        )
+        return tested._replace(classifier=classifier)

@@ -14,7 +14,7 @@ from cellmorph_cli.cells.problems import Problem, outnumbered_members
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.prediction import Prediction, predictions
 from cellmorph_cli.jobs.training.assessment import Assessment
-from cellmorph_cli.learn.confidence.answers import Predictor
+from cellmorph_cli.learn.confidence.abstention import Tested
 from cellmorph_cli.learn.examples import Examples, Learner, guess
 from cellmorph_cli.learn.learners import assemble, completed, parts_of, with_confidence
 from cellmorph_cli.learn.parallel import slices
@@ -96,6 +96,19 @@ def _shared_by_image(members: Integers, images: Integers) -> Integers:
     return of_image[images]
 
 
+def _note_cells_known_to_descriptors(data: TrainingSet) -> None:
+    """No fold can hold a cell out of a descriptor that was fitted to it beforehand."""
+    for step in data.features.recipe.descriptors if data.features.recipe else ():
+        if (known := step.trained_on()) is not None and (
+            count := np.isin(digests(data.cells)[:, 0], known).sum()
+        ):
+            log.warning(
+                "%d of these %d cells were among the training cells of the network in the "
+                "descriptor '%s', so the error will be higher on new cells",
+                *(count, len(data.cells), step),
+            )
+
+
 @dataclass(frozen=True)
 class Trainer:
     specification: Specification
@@ -110,13 +123,14 @@ class Trainer:
     def learner(self) -> Learner:
         return assemble(self.specification)
 
-    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Predictor:
+    def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Tested:
         """The learner, fitted with what gives its guesses a confidence, and abstains."""
-        return with_confidence(self.learner(), self.specification, group_of).fit(examples)
+        return with_confidence(self.learner(), self.specification, group_of).fit_and_test(examples)
 
     def fit(self, data: TrainingSet) -> Model:
         examples = self.prepared(data.examples, data)
-        predictor, specification = self.predictor(examples, data.group_of), self.specification
+        predictor, _, found = self.predictor(examples, data.group_of)
+        specification = self.specification
         if Thresholded in parts_of(specification):  # later, another class may be the rarest
             settings = {"sought": rarest(examples.labels), **specification.settings}
             specification = replace(specification, settings=settings)
@@ -129,6 +143,7 @@ class Trainer:
             features.layout,
             np.unique(digests(data.cells), axis=0),
             completed(specification),
+            frozenset(predictor.classes.tolist()) - found,
         )
 
     def cross_validate(
@@ -137,6 +152,7 @@ class Trainer:
         """Without `confidences`, which cost an inner loop and change no guess, they are NaN."""
         examples, names = data.examples, {**class_names(data.cells), **self.inherited()}
         tests, grouped_by = folds
+        _note_cells_known_to_descriptors(data)
 
         def trial(training: Examples, test: Examples) -> list[Prediction]:
             lacking = np.setdiff1d(test.labels, training.labels).tolist()
@@ -146,7 +162,7 @@ class Trainer:
             training = self.prepared(training, data)
             cells = [data.cells[place] for place in test.cells]
             if confidences:
-                answers = self.predictor(training, data.group_of).answers(test.blocks)
+                answers = self.predictor(training, data.group_of).classifier.answers(test.blocks)
                 return list(predictions(cells, answers, names))
             guesses = guess(self.learner().fit(training), test.blocks).tolist()
             pairs = zip(cells, guesses, strict=True)

@@ -1,13 +1,13 @@
 """Teach a fitted classifier a laboratory's own cells, beside the rows that it retained."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from cellmorph_cli.arrays import Flags
 from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
-from cellmorph_cli.learn.confidence.abstention import Abstaining, AbstainingClassifier
 from cellmorph_cli.learn.examples import Examples, is_local, matrix
 from cellmorph_cli.learn.wrappers.scaling import ScaledClassifier, Scaling
 
@@ -30,10 +30,15 @@ def joined(retained: RetainedRows, own: Examples) -> Examples:
         dict(zip(vectors, np.split(x, ends[:-1], axis=1), strict=True)),
         np.concatenate([own.labels, retained.labels]),
         np.concatenate([gain * own.weights, retained.weights]),
-        np.concatenate([own.cells, own.cells.max() + 1 + np.arange(count)]),
+        np.concatenate([own.cells, -1 - np.arange(count)]),
         np.concatenate([own.copy_numbers, np.zeros(count, int)]),
         {name: np.append(members, np.full(count, -1)) for name, members in own.groups.items()},
     )
+
+
+def is_own(examples: Examples) -> Flags:
+    """Which rows of `joined` are the laboratory's."""
+    return examples.cells >= 0
 
 
 @dataclass(frozen=True)
@@ -47,19 +52,3 @@ class Continued:
     def fit(self, examples: Examples) -> ScaledClassifier:
         scaled = examples.with_blocks({"scaled": self.fitted_scaling(matrix(examples.blocks))})
         return ScaledClassifier(self.fitted_scaling, self.network.fit(scaled, self.start))
-
-
-@dataclass(frozen=True)
-class AsCalibrated:
-    """Keeps the parent's temperature and least certainty.
-
-    Continued networks have seen every retained row, so those cannot be held out, and a few new
-    cells are too few to calibrate by.
-    """
-
-    inner: Abstaining
-    parent: AbstainingClassifier
-
-    def fit(self, examples: Examples) -> AbstainingClassifier:
-        classifier = replace(self.parent.inner, inner=self.inner.inner.inner.fit(examples))
-        return self.inner.guard(classifier, self.parent.least_certainty, examples)

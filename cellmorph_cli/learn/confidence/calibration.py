@@ -3,6 +3,7 @@
 A temperature never reorders the classes, so the most probable class is always the guess.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,13 @@ from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, 
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.softmax import softmax
 from cellmorph_cli.learn.validation.cross_validation import held_out_scores, inner_tests
+
+ByClass = tuple[tuple[int, float], ...]
+
+
+def for_each(classes: Integers, stated: ByClass, otherwise: float) -> Floats:
+    values = dict(stated)
+    return np.array([values.get(label, otherwise) for label in classes.tolist()])
 
 
 def probabilities(scores: Floats, temperature: float) -> Floats:
@@ -52,11 +60,15 @@ class Calibrated(Configurable):
     seed: int = 0
 
     def fit(self, examples: Examples) -> "CalibratedClassifier":
-        return self.fit_with_held_out(examples)[0]
+        return self.fit_with_held_out(examples, self.tests(examples))[0]
 
-    def fit_with_held_out(self, examples: Examples) -> tuple["CalibratedClassifier", Floats]:
-        """Also the probabilities of the cells that the inner folds held out."""
-        tests = inner_tests(examples, self.calibration_folds, self.seed)
+    def tests(self, examples: Examples) -> list[Integers]:
+        return inner_tests(examples, self.calibration_folds, self.seed)
+
+    def fit_with_held_out(
+        self, examples: Examples, tests: Sequence[Integers]
+    ) -> tuple["CalibratedClassifier", Floats]:
+        """Also the probabilities of the rows of `tests`, each from a fit without them."""
         rows, scores = held_out_scores(self.inner, examples, tests)
         truth = np.searchsorted(np.unique(examples.labels), examples.labels[rows])
         temperature = fit_temperature(scores, truth)
@@ -68,13 +80,16 @@ class Calibrated(Configurable):
 class CalibratedClassifier:
     inner: Classifier
     temperature: float
+    # Classes with log odds to add, where they are commoner in use than among the training cells.
+    offsets: ByClass = ()
 
     @property
     def classes(self) -> Integers:
         return self.inner.classes
 
     def scores(self, blocks: Blocks) -> Floats:
-        return probabilities(self.inner.scores(blocks), self.temperature)
+        shift = self.temperature * for_each(self.classes, self.offsets, 0.0)
+        return probabilities(self.inner.scores(blocks) + shift, self.temperature)
 
     def answers(self, blocks: Blocks) -> Answers:
         never = np.zeros(count_rows(blocks), bool)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellmorph_cli.arrays import Flags, Floats, Integers
+from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.learn.examples import Blocks, Examples, matrix
 from cellmorph_cli.learn.wrappers.scaling import Scaling
 
@@ -20,6 +20,9 @@ FEW = 15  # cells; a class with so many leans on the others for half of what it 
 # so a cell is also novel if this share of its features, and this many, lie so many deviations out.
 FAR_SHARE, FAR_COUNT, FAR = 0.085, 30, 4.0
 POOLED = 0.25  # the least share of a class's variance that is taken from all the classes
+# Grey tones or counts that are all alike can lie near every class's centre. A cell is flat if its
+# values differ less than this share of what the flattest training cell's do.
+FLAT, FLAT_WIDTH = 0.5, 64  # and it has so many values
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +31,14 @@ class Novelty:
     centres: Floats  # classes × features
     deviations: Floats
     limits: Floats  # of each class's distance
+    least_range: float = 0.0  # the standard deviation of one cell's values
 
     @classmethod
     def fit(cls, examples: Examples) -> "Novelty":
         """The limits are set by measuring each half of the cells against the other half."""
         x, weights = matrix(examples.blocks), examples.weights
         scaling = Scaling.fit(x, "standard")
+        least_range = FLAT * float(_ranges(x).min()) if x.shape[1] >= FLAT_WIDTH else 0.0
         x, labels = scaling(x), np.unique(examples.labels, return_inverse=True)[1]
         members = (labels == np.arange(labels.max() + 1)[:, None]) * weights.astype(np.float32)
 
@@ -52,16 +57,20 @@ class Novelty:
         usual = (counts * own + FEW * pooled) / (counts + FEW)
         limit = np.clip(_quantile(distances / usual[labels], weights, FAMILIAR_SHARE), *BOUNDS)
         limits = limit * usual * (1 + 0.3 * FEW / (FEW + counts))
-        return cls(scaling, *_profiles(x, members), limits)
+        return cls(scaling, *_profiles(x, members), limits, least_range)
 
-    def familiar(self, blocks: Blocks, guesses: Integers) -> Flags:
-        """`guesses` count along the classes."""
-        scores = _standard_scores(
-            self.scaling(matrix(blocks)), self.centres, self.deviations, guesses
-        )
+    def remoteness(self, blocks: Blocks, guesses: Integers) -> Floats:
+        """Each cell's distance over its limit: novel above 1. `guesses` count along the classes."""
+        x = matrix(blocks)
+        scores = _standard_scores(self.scaling(x), self.centres, self.deviations, guesses)
         far = np.count_nonzero(abs(scores) > FAR, axis=1)
         few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)
-        return few_far & (_distances(scores) <= self.limits[guesses])
+        plausible = few_far & (_ranges(x) >= self.least_range)
+        return np.where(plausible, _distances(scores) / self.limits[guesses], np.inf)
+
+
+def _ranges(x: Floats) -> Floats:
+    return x.std(axis=1, dtype=float)
 
 
 def _profiles(x: Floats, members: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,8 @@ from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.softmax import softmax
 
-BATCH = 256
+SMALLEST_BATCH, LARGEST_BATCH = 64, 256
+BATCH = 1.25  # over the root of the number of rows
 WIDEST_INPUT = 5.0  # standard deviations; one wild feature must not decide alone
 
 Layers = list[Floats]  # each is (inputs + 1) × outputs, with the biases in the last row
@@ -44,20 +45,32 @@ class Network(Configurable):
         classes, labels = np.unique(examples.labels, return_inverse=True)
         sizes = x.shape[1], self.width, (self.width + 1) // 2, len(classes)
 
+        if start:  # what it knows would be shaken by the noise of small batches
+            size = LARGEST_BATCH
+        else:
+            size = int(np.clip(BATCH * len(x) ** 0.5, SMALLEST_BATCH, LARGEST_BATCH))
+            # Inputs that lie to one side of 0 make every step lean the same way.
+            x -= (centre := x.mean(axis=0))
+
         def member(number: int) -> Layers:
             rng = np.random.default_rng([self.seed, number])
             layers = start.widened(number, classes) if start else _random_layers(sizes, rng)
-            self._descend(layers, x, labels, examples.weights, rng)
+            self._descend(layers, x, labels, examples.weights, min(size, 2 * len(x)), rng)
+            if not start:
+                layers[0][-1] -= centre @ layers[0][:-1]
             return layers
 
         count = len(start.members) if start else self.members
         return NetworkClassifier(classes, parallel_map(member, range(count)))
 
     def _descend(
-        self, layers: Layers, x: Floats, labels: Integers, weights: Floats, rng: np.random.Generator
-    ) -> None:
-        """Rows are drawn in proportion to their weights."""
-        steps, size = int(self.effort * len(x) ** 0.5), min(BATCH, 2 * len(x))
+        self, layers: Layers, x: Floats, labels: Integers, weights: Floats, size: int,
+        rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        """In batches of `size` rows, which are drawn in proportion to their weights."""
+        from cellmorph_cli.learn.classifiers.adam import update
+
+        steps = int(self.effort * len(x) ** 0.5)
         count = layers[-1].shape[1]
         targets = np.eye(count, dtype=np.float32) * (1 - self.smoothing) + self.smoothing / count
         # Random numbers cost as much as a step, so each step takes a window of one stock.
@@ -69,13 +82,8 @@ class Network(Configurable):
             thinned = x[batch] * keep[first : first + size]
             changes = gradients(layers, thinned, targets[labels[batch]])
             rate = self.rate * min(10 * step / steps, (1 - step / (steps + 1)) / 0.9)
-            stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            for layer, change, mean, square in zip(layers, changes, means, squares, strict=True):
-                # The floors keep a dead unit's averages from decaying into slow subnormal floats.
-                mean += 0.1 * (change + 1e-20 - mean)
-                square += 0.01 * (change * change + 1e-16 - square)
-                layer *= 1 - rate * self.decay
-                layer -= stride * mean / np.sqrt(square)
+            for state in zip(layers, changes, means, squares, strict=True):
+                update(*state, step, rate, self.decay)
 
 
 def _random_layers(sizes: Sequence[int], rng: np.random.Generator) -> Layers:
@@ -104,7 +112,9 @@ def gradients(layers: Layers, x: Floats, targets: Floats) -> Layers:
     error = (softmax(logits) - targets) / len(x)
     result: Layers = []
     for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
-        result.append(np.vstack([given.T @ error, error.sum(axis=0)]))
+        result.append(change := np.empty_like(layer))
+        np.matmul(given.T, error, out=change[:-1])
+        error.sum(axis=0, out=change[-1])
         if given is not x:
             error = (error @ layer[:-1].T) * (given > 0)
     return result[::-1]

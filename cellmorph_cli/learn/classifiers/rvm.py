@@ -18,6 +18,7 @@ from cellmorph_cli.learn.validation.folds import even_draw
 ROWS_AT_ONCE = 2048
 LARGEST_DESIGN = 2**25  # kernel values of one two-class machine: 128 MB
 FEWEST_CANDIDATES = 128
+REFIT_TOLERANCE = 1e-2  # of the log posterior
 MOST_DIRECTIONS = 512  # of the shared vectors' span, in which the machines are refitted
 
 
@@ -32,7 +33,7 @@ class Rvm(Configurable):
     kernel: Kernel = field(default_factory=Kernel)
     multiclass: str = setting(str, "ovo", among=SCHEMES)
     # Cells that one machine may choose its vectors from. It is fitted to them all.
-    candidates: int = setting(int, 2000, least=2)
+    candidates: int = setting(int, 500, least=2)
     toll: float = setting(float, 0.5, least=0, most=1e6)  # the log evidence that a vector must add
     # The prior variance of the log odds in the refit; 0 for no refit.
     sharing: float = setting(float, 500.0, least=0, most=1e6)
@@ -55,8 +56,9 @@ class Rvm(Configurable):
         used, weights = self._choose(kernel, x, sides, counts)
         if self.sharing and sides:
             # The first rows are one of each class. A class too small to earn a vector is given one.
-            used = np.union1d(used, np.setdiff1d(labels, labels[used]))
-            weights = self._share(kernel, x, x[used], sides, counts)
+            added = np.setdiff1d(labels, labels[used])
+            used, weights = np.append(used, added), np.pad(weights, [(0, len(added)), (0, 0)])
+            weights = self._share(kernel, x, x[used], sides, counts, weights)
         weights = weights.astype(np.float32)
         return RvmClassifier(classes, kernel, self.multiclass, x[used], weights[1:], weights[0])
 
@@ -66,10 +68,13 @@ class Rvm(Configurable):
         """The rows that any machine finds relevant, and a column a machine: bias, then weights."""
         from cellmorph_cli.learn.classifiers.sparse_bayes import SparseModel, classify
 
+        block = kernel.among(x)
+
         def machine(side: Integers) -> SparseModel:
             rows = np.flatnonzero(side)
             pool = rows[: min(self.candidates, max(LARGEST_DESIGN // len(rows), FEWEST_CANDIDATES))]
-            model = classify(kernel(x[rows], x[pool]), side[rows] > 0, counts[rows], self.toll)
+            design = block(rows, pool, np.empty((len(rows), len(pool)), np.float32))
+            model = classify(design, side[rows] > 0, counts[rows], self.toll)
             return model._replace(relevant=pool[model.relevant])
 
         models = parallel_map(machine, sides)
@@ -81,11 +86,12 @@ class Rvm(Configurable):
         return used, weights
 
     def _share(
-        self, kernel: Kernel, x: Floats, vectors: Floats, sides: Sequence[Integers], counts: Floats
-    ) -> Floats:
-        """Refit under the prior w ~ N(0, sharing · K⁻¹), for K the kernel among the vectors.
+        self, kernel: Kernel, x: Floats, vectors: Floats, sides: Sequence[Integers], counts: Floats,
+        sparse: Floats,
+    ) -> Floats:  # fmt: skip
+        """Refit the `sparse` weights under the prior w ~ N(0, sharing · K⁻¹).
 
-        That prior favours smooth functions, as the SVM's margin does.
+        K is the kernel among the vectors. It favours smooth functions, as the SVM's margin does.
         """
         from cellmorph_cli.learn.classifiers.sparse_bayes import (
             BIAS_VARIANCE,
@@ -102,13 +108,16 @@ class Rvm(Configurable):
         z = np.concatenate(parallel_map(lambda rows: kernel(x[rows], vectors) @ whiten, parts))
         variances = np.append(BIAS_VARIANCE, np.full(len(kept), self.sharing))
 
-        def machine(side: Integers) -> Floats:
-            rows, start = np.flatnonzero(side), np.zeros(len(variances))
-            basis = with_constant(z[rows])
-            weights, _ = posterior_mode(basis, side[rows] > 0, counts[rows], variances, start)
+        unwhiten = whiten.T * values[kept, None] * values.mean()
+        starts = np.vstack([sparse[0], unwhiten @ sparse[1:]])
+
+        def machine(number: int) -> Floats:
+            rows, start = np.flatnonzero(sides[number]), starts[:, number]
+            problem = with_constant(z[rows]), sides[number][rows] > 0, counts[rows], variances
+            weights, _ = posterior_mode(*problem, start, REFIT_TOLERANCE)
             return np.append(weights[0], whiten @ weights[1:])
 
-        return np.column_stack(parallel_map(machine, sides))
+        return np.column_stack(parallel_map(machine, range(len(sides))))
 
 
 @dataclass(frozen=True, eq=False)

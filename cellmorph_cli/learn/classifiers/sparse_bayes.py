@@ -24,6 +24,7 @@ STEPS = 30  # under one approximation
 MOST_ROUNDS = 40
 SETTLED = 0.1  # a round that gains less log evidence than this is the last
 NEGLIGIBLE = 1e-3  # a row whose probability is this near its target does not shape the shortlist
+DOUBTFUL = 1e-3  # of the largest precision; a row with less does not shape a step of Newton's
 
 
 class SparseModel(NamedTuple):
@@ -79,27 +80,43 @@ def with_constant(columns: Floats) -> Floats:
 
 
 def posterior_mode(
-    basis: Floats, targets: Flags, counts: Floats, variances: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
+    basis: Floats, targets: Flags, counts: Floats, variances: Floats, weights: Floats,
+    tolerance: float = TOLERANCE**2,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The most probable weights and their probabilities, by Newton's method from `weights`."""
 
-    def loss(weights: Floats) -> float:
-        odds = basis @ weights
+    def loss(weights: Floats, odds: Floats) -> float:
         misfit = counts @ (np.logaddexp(0, odds) - targets * odds)
         return float(misfit + weights @ (weights / variances) / 2)
 
-    least = loss(weights)
+    odds = basis @ weights
+    least = loss(weights, odds)
     for _ in range(50):
-        chances = (1 + np.tanh(basis @ weights / 2)) / 2
+        chances = (1 + np.tanh(odds / 2)) / 2
         slope = (counts * (targets - chances)) @ basis - weights / variances
-        rooted = basis * np.sqrt(counts * chances * (1 - chances))[:, None]
-        step = np.linalg.solve(rooted.T @ rooted + np.diag(1 / variances), slope)
-        if slope @ step < TOLERANCE**2:
+        step = _newton_step(basis, counts * chances * (1 - chances), variances, slope)
+        if slope @ step < tolerance:
             break
-        while (tried := loss(weights + step)) > least:
-            step /= 2
-        weights, least = weights + step, tried
+        shift = basis @ step
+        while (tried := loss(weights + step, odds + shift)) > least:
+            step, shift = step / 2, shift / 2
+        weights, odds, least = weights + step, odds + shift, tried
     return weights, chances
+
+
+def _newton_step(basis: Floats, precisions: Floats, variances: Floats, slope: Floats) -> Floats:
+    """(ΦᵀBΦ + A)⁻¹ slope, from the rows that are still in doubt.
+
+    The others hardly bend the loss, and the slope, which decides where the steps end, is exact.
+    """
+    rows = np.flatnonzero(precisions >= DOUBTFUL * precisions.max())
+    rooted = basis[rows] * np.sqrt(precisions[rows])[:, None]
+    if len(rows) >= len(variances):
+        return np.linalg.solve(rooted.T @ rooted + np.diag(1 / variances), slope)
+    deviations = np.sqrt(variances)  # by Woodbury's identity, the system is as small as the rows
+    rooted *= deviations
+    inner, slope = rooted @ rooted.T + np.eye(len(rows)), deviations * slope
+    return deviations * (slope - np.linalg.solve(inner, rooted @ slope) @ rooted)
 
 
 def _promise(

@@ -50,6 +50,15 @@ def test_a_bad_line_is_named(line, cause):
         parsed(f"1 1:1\n{line}".encode())
 
 
+def test_indices_that_no_line_uses_take_no_room(run):
+    assert parsed(b"1 7:1 99000:2\n2 5000:3 6000:0") == ([1, 2], [[0, 1, 0, 2], [0, 0, 3, 0]])
+    Path("wide").write_text("".join(f"1 70:{n}\n2 99000:{n}\n" for n in range(5, 11)))
+    Path("new").write_text("1 70:7 80:50\n2 71:9 99000:7 99999:4\n")
+    run("train", "--data", "wide", "-o", "model")
+    rows = run("predict", "-l", "model", "-f", "new").stdout.splitlines()
+    assert [row.split("\t")[4] for row in rows] == ["1", "2"]
+
+
 def test_a_model_remembers_where_its_indices_began(run):
     Path("zero").write_text("".join(f"1 0:{n} 1:1\n2 1:9 2:{n}\n" for n in range(1, 7)))
     Path("one").write_text("".join(f"1 1:{n} 2:1\n2 2:9 3:{n}\n" for n in range(1, 7)))

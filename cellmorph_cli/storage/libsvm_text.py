@@ -15,7 +15,8 @@ from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import BlockLayout, Layout
 
 LARGEST_INDEX = 100_000
-MOST_VALUES = 10**9  # lines × the largest index; features are held dense
+MOST_VALUES = 10**9  # lines × columns; features are held dense
+WIDEST_WHOLE = 4096  # beyond this index, only those that a line uses get a column
 
 _LABEL = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _QUERY = re.compile(r"^\s+qid:-?[0-9]+(?!\S)")  # SVMlight's grouping for ranking
@@ -30,11 +31,6 @@ def format_lines(labels: Sequence[int], x: Floats) -> Iterator[str]:
         yield f"{label}{''.join(patterns[stated].tolist()) % tuple(row[stated].tolist())}\n"
 
 
-def numbered_layout(last: int, first: int = 1) -> Layout:
-    """Each column is named by its index, so a model knows where its text began to count."""
-    return (BlockLayout("libsvm", [str(index) for index in range(first, last + 1)]),)
-
-
 class LibsvmText:
     """Reads like a feature file. A cell's id is its line's number, and its content the values."""
 
@@ -45,6 +41,7 @@ class LibsvmText:
         self.cells: list[Cell] = []
         self._rows: dict[str, tuple[Array, Array]] = {}
         self._first, self._last = 1, 0  # the lowest and the highest index
+        used = np.zeros(LARGEST_INDEX + 1, bool)
         text = io.TextIOWrapper(file, "utf-8-sig", errors="replace")
         for number, line in enumerate(text, 1):
             if not (line := line.partition("#")[0].strip()):
@@ -56,15 +53,19 @@ class LibsvmText:
                 raise CellmorphError(f"{path}, line {number}: {kind}{error}") from None
             self._first = int(indices.min(initial=self._first))
             self._last = int(indices.max(initial=self._last))
-            if self._last * len(self.cells) > MOST_VALUES:
-                raise CellmorphError(f"{path}: more than the limit of {MOST_VALUES:,} values")
             indices, values = indices[values != 0], values[values != 0]
+            used[indices] = True
             content = hashlib.sha256(indices.tobytes() + values.tobytes()).hexdigest()[:32]
             self.cells.append(Cell(path, None, number, label, str(label), content=content))
             self._rows[content] = indices, values
         if not self.cells:
             raise CellmorphError(f"{path}: the file holds no cells")
-        self.layout = numbered_layout(max(self._first, self._last), self._first)
+        last = max(self._first, self._last)
+        used[[self._first, last] if last > WIDEST_WHOLE else slice(self._first, last + 1)] = True
+        if np.count_nonzero(used) * len(self.cells) > MOST_VALUES:
+            raise CellmorphError(f"{path}: more than the limit of {MOST_VALUES:,} values")
+        # Each column is named by its index, so a model knows where its text began to count.
+        self.layout: Layout = (BlockLayout("libsvm", list(map(str, np.flatnonzero(used)))),)
 
     def __enter__(self) -> Self:
         return self
@@ -73,7 +74,7 @@ class LibsvmText:
         pass
 
     def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
-        """As wide as `layout`. Features beyond it were 0 in every training cell."""
+        """The columns of `layout`. Any other feature was 0 in every training cell."""
         name, columns, _ = self.layout[0]
         first, last = int(columns[0]), int(columns[-1])
         if self._first < first or (self._first > first and self._last == last + 1):
@@ -81,11 +82,13 @@ class LibsvmText:
                 f"{self.path}: its indices count from {self._first}, and the model's from {first}; "
                 "write both files in the same way"
             )
+        place_of = np.full(LARGEST_INDEX + 1, -1)
+        place_of[np.array(columns, int)] = np.arange(len(columns))
         x = np.zeros((len(cells), len(columns)), np.float32)
         for row, cell in zip(x, cells, strict=True):
             indices, values = self._rows[cell.content]
-            inside = np.searchsorted(indices, last + 1)
-            row[indices[:inside] - first] = values[:inside]
+            places = place_of[indices]
+            row[places[places >= 0]] = values[places >= 0]
         return {name: x}
 
 

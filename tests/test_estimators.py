@@ -1,5 +1,7 @@
 import pickle
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,6 +143,16 @@ def test_max_iter_stops_the_solver_with_a_warning():
         assert SVC(max_iter=5).fit(X, Y).n_iter_.tolist() == [5] * 6
     with warnings.catch_warnings(action="error"):
         assert SVC(C=np.inf).fit(X, Y).score(X, Y) == 1
+
+
+def test_the_manuals_examples_run(synthetic, tmp_path, monkeypatch):
+    (tmp_path / "synthetic").symlink_to(synthetic)
+    monkeypatch.chdir(tmp_path)
+    page, names = (Path(__file__).parents[1] / "docs/scikit-learn.md").read_text("utf-8"), {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, names)
+    assert names["search"].best_score_ > 0.95
+    assert len(names["cells"]) == 60
 
 
 def test_a_grid_search_chooses_as_theirs():

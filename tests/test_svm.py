@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -151,6 +152,21 @@ def test_single_cells_twins_and_one_class_can_be_fitted(solver):
     assert guess(fitted, {"x": np.float32(x[:4])}).tolist() == [1, 2, 2, 3]
     alone = Svm(solver=solver).fit(Examples.of(x, [7] * 6))
     assert guess(alone, {"x": np.float32(x)}).tolist() == [7] * 6
+
+
+def test_many_classes_are_fitted_and_scored_in_little_memory():
+    x = np.arange(300.0).repeat(2)[:, None] + np.tile([0, 0.1], 300)[:, None]
+    examples = Examples.of(x / 30, np.arange(300).repeat(2))
+    svm = Svm(Kernel("gaussian", 1e-3))
+    svm.fit(TRAINING)  # so that compiling is not counted
+    parallel.use_threads(1)
+    tracemalloc.start()
+    guesses = guess(svm.fit(examples), examples.blocks)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    parallel.use_threads(None)
+    assert (guesses == examples.labels).all()
+    assert peak < 80e6
 
 
 def test_the_number_of_threads_changes_nothing():

@@ -32,7 +32,7 @@ class Svm(Configurable):
     gap: float = setting(float, 1e-3, above=0, below=1e15)
     # 1: stop on the feasibility gap; 2: on the KKT conditions; 3: when both hold
     mask: int = setting(int, 3, least=1, most=3)
-    cache_mb: float = setting(float, 1024, above=0, below=1e15)
+    cache_mb: float = setting(float, 512, above=0, below=1e15)
     max_steps: int | None = setting(int, None, least=1, below=1e15)  # None: the solver's own cap
 
     def fit(self, examples: Examples) -> "SvmClassifier":

@@ -1,6 +1,7 @@
 """Time every command, preset, descriptor and learner beside the least that its job needs.
 
-    python benchmarks/floors.py [commands] [inputs] [presets] [descriptors] [learners] [api]
+    python benchmarks/floors.py [commands] [inputs] [presets] [descriptors]
+                                [kernels] [learners] [api]
 
 The floor of a job on images is to start Python with its libraries and decode them on every core.
 That of a learner is one matrix product between all the cells. Run nothing else meanwhile.
@@ -8,14 +9,12 @@ That of a learner is one matrix product between all the cells. Run nothing else 
 
 import os
 import shutil
-import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, best_of, hardware, row, run
+from harness import DATA, best_of, hardware, row, run, run_parts
 from PIL import Image
 from scale import write_archive
 
@@ -171,17 +170,39 @@ def descriptors() -> None:
         row(f"`{preset}`", ", ".join(f"{name} {ms}" for name, ms in times.items()))
 
 
-def learners() -> None:
-    table("`train -o`, thesis features", "200", "7,200")
-    run("cellfeatures", DATA / "pbc/train-xml", "--preset", "thesis", "-q", "-o", "pbc")
-    files, floors = [features(200, "thesis"), "pbc"], []
-    for name in files:
+@cache
+def training_files(preset: str) -> list[tuple[str, float]]:
+    """A small and a large feature file, each with its floor."""
+    large = "train" if preset == "thesis" else "test"
+    run("cellfeatures", DATA / f"pbc/{large}-xml", "--preset", preset, "-q", "-o", preset)
+    files = []
+    for name in features(200, preset), preset:
         x = api.read_features(name).values
-        floors.append(starting("click, numba, numpy") + best_of(3, lambda x=x: x @ x.T.copy()))
+        product = best_of(3, lambda x=x: x @ x.T.copy())
+        files.append((name, starting("click, numba, numpy") + product))
+    return files
+
+
+def training_rows(preset: str, cells: str, options: list[str]) -> None:
+    table(f"`train -o`, {preset} features", "200", cells)
+    for option in options:
+        times = (
+            beside(whole(f"train --data {name} -o out/model {option}", 2), floor)
+            for name, floor in training_files(preset)
+        )
+        row(f"`{option}`", *times)
+
+
+def kernels() -> None:
     options = [f"-k {kernel}" for kernel in range(1, 8)] + ["--solver ascent", "--multiclass ovr"]
-    for option in options + [f"--learner {name}" for name in LEARNERS if name != "svm"]:
-        times = (whole(f"train --data {name} -o out/model {option}", 2) for name in files)
-        row(f"`{option}`", *map(beside, times, floors))
+    training_rows("thesis", "7,200", options)
+
+
+def learners() -> None:
+    """Without local blocks `bag` is a plain SVM, so it gets a preset that has them."""
+    options = [f"--learner {name}" for name in LEARNERS if name not in ("svm", "bag")]
+    training_rows("thesis", "7,200", options)
+    training_rows("pixelmap", "1,800", ["--learner bag"])
 
 
 def api_calls() -> None:
@@ -198,12 +219,11 @@ def api_calls() -> None:
         row(f"`{name}`", "decoding", *(f"{1000 * t:.1f} ms ({t / f:.0f}×)" for t, f in times))
 
 
-PARTS = {part.__name__: part for part in (commands, inputs, presets, descriptors, learners)}
+PARTS = {
+    part.__name__: part for part in (commands, inputs, presets, descriptors, kernels, learners)
+}
 PARTS["api"] = api_calls
 
 if __name__ == "__main__":
     print(hardware())
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for name in sys.argv[1:] or PARTS:
-            PARTS[name]()
+    run_parts(PARTS)

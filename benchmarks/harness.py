@@ -5,8 +5,9 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,3 +65,13 @@ def hardware() -> str:
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     processor = named[1] if named else platform.machine()
     return f"{processor}, {usable_cores()} cores, Python {platform.python_version()}"
+
+
+def run_parts(parts: Mapping[str, Callable[[], object]]) -> None:
+    """Those that the command line names, or else all, in an empty folder."""
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"no part is called {min(unknown)}; there are {', '.join(parts)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in sys.argv[1:] or parts:
+            parts[name]()

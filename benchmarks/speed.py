@@ -1,20 +1,20 @@
 """Time extraction, training, prediction and start-up, each beside its peer, in one run.
 
-    python benchmarks/speed.py [extraction] [training] [tuning] [libsvm] [startup]
+    python benchmarks/speed.py [extraction] [training] [svc] [tuning] [libsvm] [startup]
 
 Needs the `bench` extra, LIBSVM's tools and the real images. Run nothing else meanwhile.
 """
 
-import os
-import sys
-import tempfile
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, best_of, hardware, run, yardstick_rate
+from harness import DATA, best_of, hardware, run, run_parts, yardstick_rate
+from sklearn.datasets import load_digits, make_classification
 from sklearnex.svm import SVC
 
+from cellmorph_cli import estimators
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.cells.problems import Problem
@@ -55,8 +55,15 @@ def extraction() -> None:
         report(f"`cellfeatures --preset thesis`, {name}", ours, "OpenCV + SciPy", peer)
 
 
+@cache
+def write_features_and_model() -> None:
+    run("cellfeatures", TRAIN, *THESIS)
+    run("train", "-q", "-o", "cells.model")
+
+
 def read_examples() -> tuple[Examples, np.ndarray]:
     """Also scaled for the peers, which are spared the scaling and the constant features."""
+    write_features_and_model()
     with FeatureFile("cellfeatures.data") as features:
         examples = TrainingSet.read(features, Problem()).examples
     x = matrix(examples.blocks)
@@ -81,9 +88,32 @@ def training() -> None:
     report("5 folds, inside the process", ours, "scikit-learn-intelex", peer)
     for count in (1000, len(examples)):
         some = examples.take(np.arange(count))
-        ours = best_of(5, lambda some=some: learner.fit(some))
-        peer = best_of(3, lambda some=some: peer_fit(x[: len(some)], some.labels, *setting))
+        ours = best_of(10, lambda some=some: learner.fit(some))
+        peer = best_of(
+            10 if count < 2000 else 2,
+            lambda some=some: peer_fit(x[: len(some)], some.labels, *setting),
+        )
         report(f"One fit, {count:,} cells, inside the process", ours, "scikit-learn-intelex", peer)
+
+
+def svc() -> None:
+    """Both with their default parameters. Every fifth row is kept back, to compare guesses."""
+    examples, scaled = read_examples()
+    for name, (x, labels) in {
+        "digits": load_digits(return_X_y=True),
+        "PBC": (scaled, examples.labels),
+        "synthetic, tall": make_classification(12_000, 20, n_informative=10, random_state=0),
+        "synthetic, wide": make_classification(
+            1500, 2000, n_informative=50, n_classes=4, random_state=0
+        ),
+    }.items():
+        kept_back, machines = np.arange(len(x)) % 5 == 0, (estimators.SVC(), SVC())
+        table = x[~kept_back], labels[~kept_back]
+        ours, peer = (best_of(3, partial(machine.fit, *table)) for machine in machines)
+        alike = np.mean(np.equal(*(machine.predict(x[kept_back]) for machine in machines)))
+        shape = "{:,} × {:,}".format(*table[0].shape)
+        work = f"`SVC().fit`, {name}, {shape} ({alike:.1%} of guesses alike)"
+        report(work, ours, "scikit-learn-intelex", peer)
 
 
 def tuning() -> None:
@@ -113,6 +143,7 @@ def libsvm() -> None:
 
 
 def startup() -> None:
+    write_features_and_model()
     slide = min(TRAIN.iterdir())
     cell = Databases([slide]).mentions()[0]
     box = "-x", 100, "-y", 101, "-w", 160, "-h", 160
@@ -130,14 +161,9 @@ def startup() -> None:
         report(work, whole(15, *command), f"`import {imports}`", peer)
 
 
-PARTS = {part.__name__: part for part in (extraction, training, tuning, libsvm, startup)}
+PARTS = {part.__name__: part for part in (extraction, training, svc, tuning, libsvm, startup)}
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        run("cellfeatures", TRAIN, *THESIS)
-        run("train", "-q", "-o", "cells.model")
-        print(f"{hardware()}; 7,200 PBC cells and whole processes, unless a row says otherwise\n")
-        print("| Work | cellmorph | Peer | Its time | Ratio |\n| --- | --- | --- | --- | --- |")
-        for name in sys.argv[1:] or PARTS:
-            PARTS[name]()
+    print(f"{hardware()}; 7,200 PBC cells and whole processes, unless a row says otherwise\n")
+    print("| Work | cellmorph | Peer | Its time | Ratio |\n| --- | --- | --- | --- | --- |")
+    run_parts(PARTS)

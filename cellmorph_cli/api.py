@@ -103,7 +103,7 @@ def extract(
     copies = Setting(int, None, least=0, most=1000).checked("copies", copies)
     names = _texts(descriptors)
     batch = Batch(_path(output), preset, names, copies, append, replace, workers=_workers(jobs))
-    batch.run(_databases(databases, **reading).mentions)
+    batch.run(_databases(databases, **reading).listing)
 
 
 def train(data: Path, **options: Any) -> Model:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from cellmorph_cli.cells.classes import own_number
 from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.descriptors.thesis import color_layout
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.batch import Batch
@@ -100,6 +101,19 @@ def test_after_append_the_mentions_agree_on_the_later_label(put, extract):
         extract(name, "--append")
     with FeatureFile(OUT) as file:
         assert [cell.label for cell in (*file.cells, *file.mentions)] == [11, 11, 11]
+
+
+def test_a_review_counts_the_same_from_its_feature_file(put, extract, run):
+    put("anna", 1), put("bob/monocyte", 2)
+    Path("review.xml").write_text(
+        '<cells><cell class="Mott" white="yes" slide="s" image="anna/1.jpg"/>'
+        '<skipped slide="s" count="3"/></cells>'
+    )
+    extract("review.xml")
+    assert "nothing to do" in extract("review.xml", "--append")
+    extract("bob", "--append")
+    counts = [run("count", *db, "--labels", "--csv") for db in ([OUT], ["review.xml", "bob"])]
+    assert counts[0].stdout == counts[1].stdout
 
 
 def test_a_changed_mention_is_noticed(put, extract):
@@ -230,7 +244,7 @@ def extract_with_own_classes(folder):
     """As when the table did not yet know the names of these folders."""
     names = [(c, Path(c.image).parent.name) for c in Databases([folder]).mentions()]
     cells = [cell._replace(label=own_number(name), name=name) for cell, name in names]
-    Batch(OUT, "thesis", ["color_layout"], workers=Workers(1)).run(lambda: cells)
+    Batch(OUT, "thesis", ["color_layout"], workers=Workers(1)).run(lambda: Listing(cells))
 
 
 @pytest.mark.parametrize("words", [["old", "new"], ["new", "--append"]])

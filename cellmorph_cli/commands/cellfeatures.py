@@ -48,5 +48,5 @@ def cellfeatures(
         output, preset, descriptors, copies, append, replace,
         workers=Workers(jobs, scheduler), alert=lambda text: say(f"Note: {text}"),
     )  # fmt: skip
-    summary = batch.run(databases.mentions, [*map(str, databases.sources), databases.mapping])
+    summary = batch.run(databases.listing, [*map(str, databases.sources), databases.mapping])
     logging.getLogger(__name__).info("%s: %s", output, summary)

@@ -54,6 +54,7 @@ def jpeg_genfeature(
     A box belongs to the -i before it, and has all four values or none. Pixels count from 0.
     """
     crops = _crops(order, given)
+    from cellmorph_cli.cells.formats.listing import Listing
     from cellmorph_cli.cells.trees import Places
     from cellmorph_cli.imaging.box import Box
     from cellmorph_cli.jobs.batch import Batch
@@ -65,7 +66,7 @@ def jpeg_genfeature(
         for image, sides in crops
     ]
     batch = Batch(output, preset, descriptors, afresh=True, workers=Workers(jobs))
-    batch.run(lambda: cells, given["image"])
+    batch.run(lambda: Listing(cells), given["image"])
 
 
 def _crops(order: list[str], given: dict[str, tuple[Any, ...]]) -> list[tuple[str, dict[str, int]]]:

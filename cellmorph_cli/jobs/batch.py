@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity
+from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.identity import differing, identify, merge_copies, repeated
 from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError, NotACellError
 from cellmorph_cli.files import FEATURES, check_outputs, locked
@@ -19,7 +20,7 @@ from cellmorph_cli.jobs.rerun.numbering import in_one_numbering, renumbered_clas
 from cellmorph_cli.jobs.workers import OnSkip, Workers
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.recipes.recipe import MIXED, Recipe
-from cellmorph_cli.storage.feature_cells import Contents
+from cellmorph_cli.storage.feature_cells import Contents, Remarks
 from cellmorph_cli.storage.feature_draft import Draft, open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile, Key, key_of
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack, unstack
@@ -60,7 +61,7 @@ class Batch:
     workers: Workers = field(default_factory=Workers)
     alert: Callable[[str], None] = log.warning  # for what even a quiet run must say
 
-    def run(self, find: Callable[[], Sequence[Cell]], inputs: Iterable[str | None] = ()) -> Summary:
+    def run(self, find: Callable[[], Listing], inputs: Iterable[str | None] = ()) -> Summary:
         """`find` gives the mentions of cells. It is called once the output is locked."""
         check_outputs([(self.output, FEATURES)], inputs)
         output = os.path.realpath(self.output) if os.path.islink(self.output) else self.output
@@ -99,7 +100,12 @@ class Batch:
         return None
 
     def _update(
-        self, output: str, old: FeatureFile | None, mentions: list[Cell], skipped: list[Cell]
+        self,
+        output: str,
+        old: FeatureFile | None,
+        mentions: list[Cell],
+        skipped: list[Cell],
+        remarks: Remarks,
     ) -> Summary:
         before = carried = old.contents if old else Contents([], [], [])
         if not self.replace:
@@ -115,7 +121,8 @@ class Batch:
                 skipped = [c for c in mentions if failures.get(c.identity)] + skipped
                 mentions = [cell for cell in mentions if cell.identity not in failures]
                 contents = self._gather(carried, mentions, skipped)
-            cells = contents.cells
+            remarks = before.remarks.updated(remarks) if self.append else remarks
+            cells, contents = contents.cells, contents._replace(remarks=remarks)
             if not cells:
                 raise NoCellsError("no cell could be described")
             duplicates = 0 if self.afresh else len(mentions) - len({c.identity for c in mentions})
@@ -253,13 +260,17 @@ class Batch:
             )
 
 
-def _identified(found: Sequence[Cell], old: FeatureFile | None) -> tuple[list[Cell], list[Cell]]:
-    """The mentions whose image can be read, and the others."""
+def _identified(
+    listing: Listing, old: FeatureFile | None
+) -> tuple[list[Cell], list[Cell], Remarks]:
+    """The mentions whose image can be read, the others, and what else the databases say."""
+    found, remarks = listing.cells, Remarks.of(listing.white, listing.skipped)
     mentions = identify(found, old.fingerprints({cell.image for cell in found}) if old else None)
     if len(mentions) == len(found):
-        return mentions, []
+        return mentions, [], remarks
     readable = {cell.image for cell in mentions}
-    return mentions, [c._replace(content=c.image) for c in found if c.image not in readable]
+    unread = [c._replace(content=c.image) for c in found if c.image not in readable]
+    return mentions, unread, remarks
 
 
 def _is_afresh(old: FeatureFile | None) -> bool:

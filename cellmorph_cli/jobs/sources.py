@@ -53,7 +53,12 @@ class Sources:
     def listing(self) -> Listing:
         """Every chosen mention of a cell. Those from a feature file are already identified."""
         stored = [cell for file in self.files for cell in _stored_mentions(file)]
-        return self.databases.listing(stored)
+        listing = self.databases.listing(stored)
+        remarks = [file.contents.remarks for file in self.files]
+        return listing._replace(
+            white={*listing.white, *(number for each in remarks for number in each.white)},
+            skipped=[*listing.skipped, *(slide for each in remarks for slide in each.skipped)],
+        )
 
     @cached_property
     def mentions(self) -> list[Cell]:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
+from cellmorph_cli.cells.formats.listing import Skipped
 from cellmorph_cli.imaging.box import Box
 
 # The columns of `cells` after `path` and `box`, and of `files` after `path`. Each holds the field
@@ -23,12 +24,27 @@ SHARED_COLUMNS = "name", "slide", "patient", "database"  # each value is held in
 Row = tuple[Any, ...]
 
 
+class Remarks(NamedTuple):
+    """What saved reviews say apart from their cells, as in a `Listing`."""
+
+    white: tuple[int, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+
+    @classmethod
+    def of(cls, white: Iterable[int], skipped: Iterable[Sequence[Any]]) -> "Remarks":
+        return cls(tuple(sorted(set(white))), tuple(Skipped(*each) for each in skipped))
+
+    def updated(self, later: "Remarks") -> "Remarks":
+        return self.of(self.white + later.white, dict(self.skipped + later.skipped).items())
+
+
 class Contents(NamedTuple):
-    """What a feature file lists. Each field is a table."""
+    """What a feature file lists. Each list is a table."""
 
     cells: list[Cell]  # each once, with the best label of its copies
     copies: list[Cell]  # every mention of the cells that have several
     skipped: list[Cell]  # mentions that have no features; an unread image's content is its path
+    remarks: Remarks = Remarks()
 
 
 class Checksum:

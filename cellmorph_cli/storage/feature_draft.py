@@ -179,9 +179,10 @@ def _describe(
     software = {"command": command, "cellmorph": __version__, "numpy": np.__version__}
     meta = {"recipe": heading[0], "layout": heading[1], "software": json.dumps(software)}
     meta["checksum"] = write_cells(database, "cells", contents.cells, heading, kept)
+    meta["remarks"] = json.dumps(contents.remarks._asdict())
     for table in feature_file.FURTHER_TABLES:
         database.execute(f"CREATE TABLE IF NOT EXISTS main.{table} AS SELECT * FROM cells LIMIT 0")
-        meta[table] = write_cells(database, table, getattr(contents, table))
+        meta[table] = write_cells(database, table, getattr(contents, table), [meta["remarks"]])
     database.execute("DELETE FROM files")
     insert(database, "files", [(cell.image, *fingerprint_of(cell)) for cell in duplicates])
     database.executemany("REPLACE INTO meta VALUES (?, ?)", meta.items())

@@ -21,7 +21,7 @@ from cellmorph_cli.files import FEATURES, kind_of
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Layout, Recipe
 from cellmorph_cli.storage.documents import read_layout, read_recipe
-from cellmorph_cli.storage.feature_cells import Contents, fingerprint_of, read_cells
+from cellmorph_cli.storage.feature_cells import Contents, Remarks, fingerprint_of, read_cells
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack
 
 FORMAT_VERSION = 1
@@ -123,9 +123,11 @@ class FeatureFile:
         further: dict[str, list[Cell]] = {table: [] for table in FURTHER_TABLES}
         with self._reading():
             tables = {row[0] for row in self.database.execute("SELECT name FROM sqlite_master")}
+            remarks = [self._meta["remarks"]] if "remarks" in self._meta else []
             for table in further.keys() & (tables | self._meta.keys()):
-                further[table] = read_cells(self.database, table, self._meta[table])
-        return Contents(self.cells, **further)
+                further[table] = read_cells(self.database, table, self._meta[table], remarks)
+            said = Remarks.of(**json.loads(remarks[0])) if remarks else Remarks()
+        return Contents(self.cells, further["copies"], further["skipped"], said)
 
     @property
     def mentions(self) -> list[Cell]:

@@ -63,7 +63,7 @@ def _restained(dyes: Floats, rng: Generator, remoteness: float) -> Floats:
 
     density = (dyes[0] / strength).clip(0, 1)
     # What is left of the hues once the nucleus's is taken out tells granules and cytoplasm apart.
-    hues = dyes[1:] - np.float32(own[1:, None, None]) * dyes[0]
+    hues = dyes[1:] - own[1:, None, None].astype(np.float32) * dyes[0]
     mixing = factor(0.3) * (np.eye(2) + remoteness * rng.normal(0, ((0.15, 0.2), (0.35, 0.15))))
     hues = np.tensordot(mixing.astype(np.float32), hues, 1)
     dark_hue = own[1:] + shift[1:]

@@ -1,11 +1,11 @@
 """Teach a fitted classifier a laboratory's own cells, beside the rows that it retained."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from cellmorph_cli.arrays import Flags
+from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
 from cellmorph_cli.learn.examples import Examples, is_local, matrix
@@ -13,7 +13,9 @@ from cellmorph_cli.learn.wrappers.scaling import ScaledClassifier, Scaling
 
 OWN_SHARE = 0.3  # the laboratory's weight, against the retained rows', where its cells are few
 GENTLY: dict[str, Any] = {"effort": 4, "rate": 2e-3}  # how networks are trained further
-HEAVIEST = 60.0  # retained rows that one of its cells may outweigh
+HEAVIEST = 20.0  # retained rows that one of its cells may outweigh
+MOVED_WEIGHT = 0.5  # of a retained row that is moved towards the laboratory
+FULL_PACE, SLOWEST = 200, 0.15  # fewer cells than this move the networks less, down to this share
 
 
 def joined(retained: RetainedRows, own: Examples) -> Examples:
@@ -22,17 +24,40 @@ def joined(retained: RetainedRows, own: Examples) -> Examples:
     No local blocks are retained, so they are left out.
     """
     vectors = {name: block for name, block in own.blocks.items() if not is_local(block)}
-    x, count = np.concatenate([matrix(vectors), retained.rows()]), len(retained.labels)
     ends = np.cumsum([block.shape[1] for block in vectors.values()])
-    copies = len(own) / len(own.originals)
-    gain = np.clip(OWN_SHARE * count / len(own.originals), 1, HEAVIEST) / copies
+    x = matrix(vectors)
+    rows, labels, weights = _with_moved_rows(retained, x[own.originals], own.labels[own.originals])
+    count, copies = len(labels), len(own) / len(own.originals)
+    gain = np.clip(OWN_SHARE * len(retained.labels) / len(own.originals), 1, HEAVIEST) / copies
     return Examples(
-        dict(zip(vectors, np.split(x, ends[:-1], axis=1), strict=True)),
-        np.concatenate([own.labels, retained.labels]),
-        np.concatenate([gain * own.weights, retained.weights]),
+        dict(zip(vectors, np.split(np.concatenate([x, rows]), ends[:-1], axis=1), strict=True)),
+        np.concatenate([own.labels, labels]),
+        np.concatenate([gain * own.weights, weights]),
         np.concatenate([own.cells, -1 - np.arange(count)]),
         np.concatenate([own.copy_numbers, np.zeros(count, int)]),
         {name: np.append(members, np.full(count, -1)) for name, members in own.groups.items()},
+    )
+
+
+def _with_moved_rows(
+    retained: RetainedRows, own: Floats, own_labels: Integers
+) -> tuple[Floats, Integers, Floats]:
+    """The retained rows, and those of the classes that the laboratory did not supply once more,
+    moved by as much as its cells differ from their classes.
+
+    Otherwise its stain would be learned as a sign of the classes that it did supply.
+    """
+    rows, labels, weights = retained.rows(), retained.labels, retained.weights
+    known, lacking = np.isin(own_labels, labels), ~np.isin(labels, own_labels)
+    if not known.any():
+        return rows, labels, weights
+    classes, counts = np.unique(own_labels[known], return_counts=True)
+    centres = [np.average(rows[labels == c], axis=0, weights=weights[labels == c]) for c in classes]
+    shift = own[known].mean(axis=0) - np.average(centres, axis=0, weights=counts)
+    return (
+        np.concatenate([rows, rows[lacking] + shift], dtype=np.float32),
+        np.concatenate([labels, labels[lacking]]),
+        np.concatenate([weights, MOVED_WEIGHT * weights[lacking]]),
     )
 
 
@@ -51,4 +76,8 @@ class Continued:
 
     def fit(self, examples: Examples) -> ScaledClassifier:
         scaled = examples.with_blocks({"scaled": self.fitted_scaling(matrix(examples.blocks))})
-        return ScaledClassifier(self.fitted_scaling, self.network.fit(scaled, self.start))
+        pace = np.clip(is_own(examples)[examples.originals].sum() / FULL_PACE, SLOWEST, 1)
+        if not np.isin(examples.labels, self.start.classes).all():
+            pace = 1  # a new class starts from nothing
+        network = replace(self.network, rate=float(pace * self.network.rate))
+        return ScaledClassifier(self.fitted_scaling, network.fit(scaled, self.start))

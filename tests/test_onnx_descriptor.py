@@ -148,3 +148,12 @@ def test_a_model_needs_the_very_network_wherever_it_lies(run, synthetic, tmp_pat
 
     monkeypatch.setenv("CELLMORPH_NETWORKS", str(tmp_path / "moved"))
     assert predict().stdout == answers
+
+
+def test_the_option_names_a_network_whose_stored_values_outlast_it(run, synthetic, tmp_path):
+    network = convolution(tmp_path / "My_Net.onnx")
+    options = "--preset", "pixelmap", "--descriptors", "preset, onnx:My_Net.onnx:std=1", "-j", 1
+    run("cellfeatures", synthetic, *options)
+    network.unlink()
+    header = run("measure", "cellfeatures.data", "--all").stdout.splitlines()[0]
+    assert '.row0_column0"' in header and header.endswith('"onnx.value15"')

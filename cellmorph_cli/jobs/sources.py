@@ -106,7 +106,6 @@ class Sources:
 
         A feature file must hold those blocks, and may hold others.
         """
-        recipe = recipe.posed(1)
         layout = recipe.layout()
         for held in self.files:
             if reason := replace(recipe, framing=held.recipe.framing).mismatch(held.recipe):
@@ -124,7 +123,8 @@ class Sources:
             from cellmorph_cli.jobs.extraction import describe_cells
             from cellmorph_cli.jobs.workers import Workers
 
-            described = (workers or Workers()).map(partial(describe_cells, recipe), some)
+            describe = partial(describe_cells, recipe.posed(1))
+            described = (workers or Workers()).map(describe, some)
             while done := list(islice(described, CELLS_AT_ONCE)):
                 yield [cell for cell, _ in done], stack(layout, [rows[0] for _, rows in done])
 

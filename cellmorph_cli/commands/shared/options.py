@@ -138,14 +138,14 @@ def _preset(_: click.Context, __: click.Parameter, name: str | None) -> str | No
 
 
 def _descriptors(_: click.Context, __: click.Parameter, text: str | None) -> list[str]:
-    from cellmorph_cli.recipes.steps import DESCRIPTORS
+    if text is None:
+        return []
+    from cellmorph_cli.recipes.presets.catalogue import descriptor_named
 
-    names = [name.strip().lower() for name in text.split(",")] if text is not None else []
-    spellings = {re.sub("[-_]", "", name): name for name in DESCRIPTORS}
     try:
-        return [spellings[re.sub("[-_]", "", name)] for name in names]
-    except KeyError as error:
-        raise click.BadParameter(f"{error} is not one of {', '.join(DESCRIPTORS)}") from None
+        return [descriptor_named(name) for name in text.split(",")]
+    except CellmorphError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 recipe_options = _all_of(
@@ -156,7 +156,8 @@ recipe_options = _all_of(
     ),
     click.option(
         "--descriptors", metavar="A,B,C", callback=_descriptors,
-        help="Use these descriptors in place of the preset's.",
+        help="Use these descriptors in place of the preset's. `preset` stands for those, and "
+        "onnx:FILE is a network of your own.",
     ),
 )  # fmt: skip
 

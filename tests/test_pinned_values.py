@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS
+from cellmorph_cli.imaging.scene import Scene
 from cellmorph_cli.imaging.tissue import TissuePatch, Tones
 from cellmorph_cli.recipes.steps import DESCRIPTORS, EARLIER, module_of
 
@@ -27,7 +29,9 @@ def mottled_cell():
     rgb = colours[mask // 127] + waves[..., None] * [0.6, 1, 0.8]
     # Only the descriptors of tissue read the tones and the clearance.
     tones = Tones(np.tile(np.linspace(0, 1, 256) ** 2, (3, 1)))
-    return TissuePatch(rgb.clip(0, 255).astype(np.uint8), 0.15, mask, tones=tones, clearance=60)
+    rgb = rgb.clip(0, 255).astype(np.uint8)
+    scene = Scene(Image.fromarray(rgb), (50, 47), 0.15, np.float32(colours[0]))
+    return TissuePatch(rgb, 0.15, mask, scene, tones=tones, clearance=60)
 
 
 def pin_of(module, parameters):

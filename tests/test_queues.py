@@ -162,5 +162,5 @@ def test_sizes_are_those_of_measure_and_usual_ranges_are_the_models(page, run, s
     wanted = float(row["cell_diameter_um"]), float(row["nucleus_to_cell_ratio"])
     assert tuple(data["cells"][0]["sizes"].values()) == pytest.approx(wanted, abs=0.01)
     lymphocyte, neutrophil = data["usual"]["4"], data["usual"]["1"]
-    assert lymphocyte["ratio"][0] > neutrophil["ratio"][0] + 0.15
+    assert np.greater(lymphocyte["ratio"], neutrophil["ratio"]).all()
     assert 8 < neutrophil["diameter"][0] < 13 < neutrophil["diameter"][1] < 20

@@ -27,8 +27,9 @@ class KernelCache:
         self.values = np.empty(min(self.capacity, len(x) ** 2), np.float32)
         self.offsets = np.full((len(self.sizes), len(x)), -1)  # class × cell, into `values`
         self.used = 0
+        self.holds_all = len(x) ** 2 <= self.capacity
         few = max(FEW_CELLS, FEW_CELLS_A_CLASS * len(self.sizes))
-        if len(x) <= few and len(x) ** 2 <= self.capacity:
+        if len(x) <= few and self.holds_all:
             self._fill()
 
     def fetch(self, wanted: Flags) -> None:

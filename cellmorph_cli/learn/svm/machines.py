@@ -91,9 +91,12 @@ def train(machines: Machines, cache: KernelCache, costs: Floats, stop: Stopping)
     allowed = np.minimum(stop.steps_a_cell * sizes, stop.steps)
     machines.steps_left[:], machines.converged[:], machines.chosen[:] = allowed, False, False
     while len(running := np.flatnonzero(~machines.converged & (machines.steps_left > 0))):
+        if not cache.holds_all:
+            # A few run to their end while the cache remembers their rows; the others wait.
+            needs = np.cumsum((np.minimum(machines.largest_sets, sizes) * sizes)[running])
+            running = running[: max(1, int(np.count_nonzero(needs <= cache.capacity // 3)))]
         wanted = np.zeros(cache.offsets.shape, bool)
-        # As many as leave the cache room to remember; the others wait for their turn.
-        running = running[: _mark(machines, running, cache.capacity // 4, wanted)]
+        _mark(machines, running, wanted)
         cache.fetch(wanted)
         running = running[np.argsort(-sizes[running], kind="stable")]
         ends = np.flatnonzero(np.diff(sizes[running].cumsum() // CELLS_A_TASK)) + 1
@@ -105,18 +108,14 @@ def train(machines: Machines, cache: KernelCache, costs: Floats, stop: Stopping)
 
 
 @jit
-def _mark(machines: Machines, running: Integers, room: int, wanted: Flags) -> int:
-    """Ask for the rows of the first machine, and of as many more as fit. Returns how many."""
-    for count, machine in enumerate(running):
-        first, end = machines.firsts[machine], machines.firsts[machine + 1]
-        chosen = places(machines.chosen[first:end])
-        room -= len(chosen) * (end - first)
-        if count and room < 0:
-            return count
-        for against in machines.classes[machine]:
+def _mark(machines: Machines, running: Integers, wanted: Flags) -> None:
+    """Ask the cache for the rows of the chosen cells."""
+    for m in running:
+        first = machines.firsts[m]
+        chosen = places(machines.chosen[first : machines.firsts[m + 1]])
+        for against in machines.classes[m]:
             for k in chosen:
                 wanted[against, machines.cells[first + k]] = True
-    return len(running)
 
 
 @jit

@@ -3,8 +3,11 @@
 A temperature never reorders the classes, so the most probable class is always the guess.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +16,11 @@ from cellmorph_cli.learn.confidence.answers import Answers
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, count_rows
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.softmax import softmax
-from cellmorph_cli.learn.validation.cross_validation import held_out_scores, inner_tests
+from cellmorph_cli.learn.validation.cross_validation import (
+    held_out_scores,
+    inner_tests,
+    side_by_side,
+)
 
 ByClass = tuple[tuple[int, float], ...]
 
@@ -69,10 +76,14 @@ class Calibrated(Configurable):
         self, examples: Examples, tests: Sequence[Integers]
     ) -> tuple["CalibratedClassifier", Floats]:
         """Also the probabilities of the rows of `tests`, each from a fit without them."""
-        rows, scores = held_out_scores(self.inner, examples, tests)
+        fits: list[Callable[[], Any]] = [
+            partial(held_out_scores, self.inner, examples, tests),
+            partial(self.inner.fit, examples),
+        ]
+        (rows, scores), fitted = side_by_side(call, fits, examples)
         truth = np.searchsorted(np.unique(examples.labels), examples.labels[rows])
         temperature = fit_temperature(scores, truth)
-        classifier = CalibratedClassifier(self.inner.fit(examples), temperature)
+        classifier = CalibratedClassifier(fitted, temperature)
         return classifier, probabilities(scores, temperature)
 
 

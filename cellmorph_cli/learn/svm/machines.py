@@ -14,7 +14,7 @@ from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.working_sets import Dual, Rows, advance, places
 
-LARGEST_WORKING_SET = 1024
+LARGEST_WORKING_SET = 3072  # a machine crawls once its free coefficients outgrow it
 CELLS_A_TASK = 2000  # smaller machines share a task, for a call costs more than they do
 
 
@@ -94,7 +94,7 @@ def train(machines: Machines, cache: KernelCache, costs: Floats, stop: Stopping)
         if not cache.holds_all:
             # A few run to their end while the cache remembers their rows; the others wait.
             needs = np.cumsum((np.minimum(machines.largest_sets, sizes) * sizes)[running])
-            running = running[: max(1, int(np.count_nonzero(needs <= cache.capacity // 3)))]
+            running = running[: max(1, int(np.count_nonzero(needs <= cache.capacity // 2)))]
         wanted = np.zeros(cache.offsets.shape, bool)
         _mark(machines, running, wanted)
         cache.fetch(wanted)

@@ -32,7 +32,7 @@ class Svm(Configurable):
     gap: float = setting(float, 1e-3, above=0, below=1e15)
     # 1: stop on the feasibility gap; 2: on the KKT conditions; 3: when both hold
     mask: int = setting(int, 3, least=1, most=3)
-    cache_mb: float = setting(float, 512, above=0, below=1e15)
+    cache_mb: float = setting(float, 448, above=0, below=1e15)
     max_steps: int | None = setting(int, None, least=1, below=1e15)  # None: the solver's own cap
 
     def fit(self, examples: Examples) -> "SvmClassifier":
@@ -78,6 +78,7 @@ class Svm(Configurable):
             coefficients[place, machines.cells, opponents] = abs(machines.beta)
             biases[place, one, other] = biases_of(machines)
             progress.append((machines.objectives.copy(), taken, machines.converged.copy()))
+        del cache  # before the support vectors are copied
         used = np.flatnonzero(coefficients.any(axis=(0, 2)))
         shared = classes, kernel, self.multiclass, x[used], np.searchsorted(used, starts)
         return order[used], [

@@ -6,15 +6,15 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.learn.examples import Classifier, Examples, matrix
-from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.svm.kernels import DEGREE, OFFSET, WIDTH, Kernel
 from cellmorph_cli.learn.svm.multiclass import rows_at_once
 from cellmorph_cli.learn.svm.svm import Svm
 from cellmorph_cli.learn.validation.cross_validation import (
-    MOST_ROWS_SIDE_BY_SIDE,
     cross_validate,
     inner_tests,
+    side_by_side,
 )
 from cellmorph_cli.learn.wrappers.scaling import Scaled, Scaling
 
@@ -72,5 +72,4 @@ class Tuned(Configurable):
                 errors += (guesses != test.labels[rows]) @ test.weights[rows]
             return errors
 
-        run = map if len(x) > MOST_ROWS_SIDE_BY_SIDE else parallel_map
-        return np.array(list(run(along_costs, self.kernels(x))))
+        return np.array(side_by_side(along_costs, self.kernels(x), training))

@@ -12,6 +12,7 @@ from cellmorph_cli.jit import jit
 from cellmorph_cli.learn.svm.solvers import ascent, smo
 
 GAP_RULE, KKT_RULE = 1, 2
+MOST_ENTERING = 256  # from either bound
 STEPS_A_SET = 100  # for each cell in it
 PROGRESS_A_SET = 0.1  # solving further is wasted while violators wait outside the working set
 SETS_A_CALL = 20  # short calls let Ctrl-C through
@@ -123,7 +124,7 @@ def choose(dual: Dual, bias: float) -> Integers:
     for k in range(len(beta)):
         supports += beta[k] != 0
         free += (low[k] < beta[k]) & (beta[k] < high[k])
-    entering = min(8 + supports // 4, largest // 4)
+    entering = min(8 + supports // 4, largest // 4, MOST_ENTERING)
     # Three rankings, each from first[r] and kept in order: at low, at high, between.
     first, room = (0, entering, 2 * entering), (entering, entering, largest - 2 * entering)
     held = np.zeros(3, np.int64)

@@ -10,9 +10,11 @@ from cellmorph_cli.learn.examples import Examples, Learner
 from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.validation.folds import make_folds
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_ROWS_SIDE_BY_SIDE = 20_000  # larger folds run in turn, for each fills a kernel cache
+MOST_VALUES_SIDE_BY_SIDE = 2**25  # and so do wider ones, for each makes copies of its rows
 ENOUGH_HELD_OUT = 2000  # an inner loop stops at the fold that brings it this many cells
 
 
@@ -25,9 +27,17 @@ def cross_validate(
         training = np.flatnonzero(~np.isin(examples.cells, examples.cells[test]))
         return trial(examples.take(training), examples.take(test))
 
-    if len(examples) > MOST_ROWS_SIDE_BY_SIDE:
-        return [run(test) for test in tests]
-    return parallel_map(run, tests)
+    return side_by_side(run, tests, examples)
+
+
+def side_by_side(
+    fit: Callable[[Item], Result], items: Sequence[Item], examples: Examples
+) -> list[Result]:
+    """Several fits to these examples: at once, or in turn if they would take too much memory."""
+    values = sum(block.size for block in examples.blocks.values())
+    if len(examples) > MOST_ROWS_SIDE_BY_SIDE or values > MOST_VALUES_SIDE_BY_SIDE:
+        return list(map(fit, items))
+    return parallel_map(fit, items)
 
 
 def inner_tests(examples: Examples, folds: int, seed: int = 0) -> list[Integers]:

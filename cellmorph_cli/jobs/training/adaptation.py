@@ -133,7 +133,10 @@ class NetworkAdapter(Adapter):
         If those are too few to calibrate by, the parent's temperature and limits stay.
         """
         abstaining = with_confidence(self.learner(), self.specification, group_of)
-        tested, parent = abstaining.fit_and_test(examples, is_own(examples)), self.parent.predictor
+        own, parent = is_own(examples), self.parent.predictor
+        unproven = ~np.isin(examples.labels[own], list(self.parent.model.assessed))
+        worth_testing = unproven.any() or own[examples.originals].sum() >= ENOUGH_CELLS
+        tested = abstaining.fit_and_test(examples, own & worth_testing)
         if tested.held_out >= ENOUGH_CELLS:
             return tested
         classifier = replace(

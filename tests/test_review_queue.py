@@ -3,7 +3,7 @@
 import json
 import re
 
-from exports import write_unlabelled
+from exports import counted, write_unlabelled
 from lxml import etree
 from PIL import Image
 
@@ -44,6 +44,9 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     assert root.get("queue") == "disputed"
     assert root.xpath("cell/@review") == ["moved", "moved", "confirmed"]
 
+    for sources, is_queue in (["Downloads"], True), (["Downloads", "a.xml"], False):
+        slides = counted(run, *sources, "--labels")
+        assert {"review queue" in slide["review"][0] for slide in slides} == {is_queue}
     run("cellfeatures", "Downloads", "--preset", "thesis", "-j", 1)
     run("train", "--adapt", synthetic_model, "-o", "adapted")
 

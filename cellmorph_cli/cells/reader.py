@@ -105,6 +105,7 @@ class Reader:
             self._reviewed([*map(self._as_found_now, stored), *cells]),
             white={number for listing in self._listings for number in listing.white},
             skipped=[each for listing in self._listings for each in listing.skipped],
+            queues={path for listing in self._listings for path in listing.queues},
         )
 
     def _as_found_now(self, cell: Cell) -> Cell:

@@ -20,3 +20,4 @@ class Listing(NamedTuple):
     matched: Collection[str] | None = None  # if the user's mapping read it, the XPaths that matched
     white: Collection[int] = ()  # own classes that it says are white cells
     skipped: Sequence[Skipped] = ()
+    queues: Collection[str] = ()  # databases that were saved from a review queue

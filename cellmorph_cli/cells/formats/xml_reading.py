@@ -40,7 +40,9 @@ def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
         return read_voc(document)
     review = root.xpath("boolean(/cells/cell[@review or @previous] | /cells/skipped)")
     cells = _cells(document, _native_records(root), 0, ["."])
-    return Listing(cells, review=review, white=_white(root), skipped=list(_skipped(document)))
+    queues = [os.path.abspath(path)] if root.get("queue") else []
+    skipped = list(_skipped(document))
+    return Listing(cells, review=review, white=_white(root), skipped=skipped, queues=queues)
 
 
 def _white(root: Any) -> set[int]:

@@ -24,6 +24,7 @@ from cellmorph_cli.report.counting.thresholds import Thresholds
 from cellmorph_cli.report.text import aligned, inert, one_line
 
 NOT_ASSESSED, NEEDS_REVIEW = "not assessed", "needs review"
+QUEUED = "only the cells of a review queue, which are no fair sample; name the whole slide too"
 CSV_COLUMNS = (
     "slide", "patient", "class", "name", "kind", "count", "percent", "low", "high", "per_100",
     "white_cells", "status", "review", "source", "thresholds",
@@ -99,7 +100,9 @@ class Counts(NamedTuple):
             yield json.dumps(record) + "\n"
 
     def _differentials(self) -> Iterator[tuple[Slide, Differential]]:
-        return ((slide, differential(slide.counts(), self.scheme)) for slide in self.slides)
+        for slide in self.slides:
+            result = differential(slide.counts(), self.scheme)
+            yield slide, result._replace(review=[QUEUED] * slide.queued + result.review)
 
 
 def _status(result: Differential) -> str:

@@ -42,6 +42,7 @@ class Slide(NamedTuple):
     findings: list[Finding]
     skipped: int  # cells that could not be read or classified
     white: Collection[int] = ()  # own classes that a database says are white cells
+    queued: bool = False  # whether it has only the cells that a review queue chose
 
     @property
     def patient(self) -> str | None:
@@ -76,7 +77,7 @@ def count_slides(sources: Sources, model: "Model | None", workers: Workers) -> l
 def classified(
     sources: Sources, cells: Sequence[Cell], model: "Model", workers: Workers
 ) -> list[Finding]:
-    predicted = _in_table(sources.predictions(model, workers, cells), model)
+    predicted = in_table(sources.predictions(model, workers, cells), model)
     return [Finding(prediction.cell, prediction) for prediction in predicted]
 
 
@@ -88,12 +89,14 @@ def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
     for cell in (*sources.mentions, *sources.lost):
         copies.setdefault(cell.identity, []).append(cell)
     findings: dict[str, list[Finding]] = {}
-    skipped, shared = Counter[str](), 0
+    skipped, shared, whole = Counter[str](), 0, set[str]()
     for identity, same in copies.items():
         if identity not in found and not sources.is_stored(same[0]) and _is_overview(same[0]):
             continue
         places = _places(same)
         shared += len(places) > 1
+        if any(copy.database not in listing.queues for copy in same):
+            whole.update(places)
         for name, copy in places.items():
             listed = findings.setdefault(name, [])
             if identity in found:
@@ -109,15 +112,21 @@ def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
             skipped[name] = max(skipped[name], images)  # the images may have been named as well
     if shared:
         log.warning("cells that are on more than one slide, and count on each: %d", shared)
-    return [Slide(name, listed, skipped[name], listing.white) for name, listed in findings.items()]
+    return [
+        Slide(name, listed, skipped[name], listing.white, bool(listed) and name not in whole)
+        for name, listed in findings.items()
+    ]
 
 
 def scheme_for(
     slides: Sequence[Slide], model: "Model | None", thresholds: Thresholds,
-    white: Mapping[int, str], labels: bool = False,
+    white: Mapping[int, str], labels: bool = False, further: Mapping[int, str] = {},
 ) -> Scheme:  # fmt: skip
-    """`white` are own classes that the user calls white cells. `labels` adds the database's."""
-    names = labelled_classes(slides) if labels or not model else {}
+    """`white` are own classes that the user calls white cells.
+
+    `labels` adds the database's classes to the model's, and `further` adds others.
+    """
+    names = {**further, **(labelled_classes(slides) if labels or not model else {})}
     names |= model.names if model else {}
     for number in white.keys() - names.keys() - BY_NUMBER.keys():
         log.warning("--white-cell %s: no cell has this class", white[number])
@@ -129,7 +138,7 @@ def labelled_classes(slides: Iterable[Slide]) -> dict[int, str]:
     return class_names(finding.cell for slide in slides for finding in slide.findings)
 
 
-def _in_table(predictions: Iterable[Prediction], model: "Model") -> Iterator[Prediction]:
+def in_table(predictions: Iterable[Prediction], model: "Model") -> Iterator[Prediction]:
     """A model's own class that the table has since gained is counted as the table's."""
     now = table_classes(model.names)
     for prediction in predictions:

@@ -18,7 +18,7 @@ from cellmorph_cli.jobs.study.description import describe
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Recipe
-from cellmorph_cli.report.counting.slides import Finding, _in_table
+from cellmorph_cli.report.counting.slides import Finding, in_table
 from cellmorph_cli.report.pictures import Picture, leukocyte_picture, outlined_picture
 from cellmorph_cli.segmentation import leukocyte
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack
@@ -39,7 +39,7 @@ def examine(
         if model is None or answers is None:
             yield Examined([Finding(cell, None) for cell in some], blocks)
             continue
-        found = _in_table(predictions(some, answers, model.names), model)
+        found = in_table(predictions(some, answers, model.names), model)
         yield Examined([Finding(each.cell, each) for each in found], blocks)
 
 

@@ -1,6 +1,5 @@
 """The review page: its data. What it looks like and does is in `web/`."""
 
-import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -11,14 +10,8 @@ from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import digest
 from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.errors import NoCellsError
-from cellmorph_cli.report.counting.differential import (
-    DENOMINATOR,
-    SKIPPED,
-    UNLABELLED,
-    Scheme,
-    make_scheme,
-)
-from cellmorph_cli.report.counting.slides import labelled_classes
+from cellmorph_cli.report.counting.differential import DENOMINATOR, SKIPPED, UNLABELLED, Scheme
+from cellmorph_cli.report.counting.slides import scheme_for
 from cellmorph_cli.report.counting.thresholds import Thresholds
 from cellmorph_cli.report.page import write_page
 from cellmorph_cli.report.pictures import GRID, SIDE
@@ -35,8 +28,6 @@ from cellmorph_cli.report.review.records import (
     with_skipped,
 )
 from cellmorph_cli.report.review.resuming import Resumed, resume
-
-log = logging.getLogger(__name__)
 
 SCRIPTS = (
     "data", "differential", "storage", "decisions", "saving", "panel", "tiles", "galleries",
@@ -59,11 +50,7 @@ def write_review_page(
     resumed = [Resumed(f, None, attributes(f)) for f in listed] if queue else list(resume(listed))
     findings = [each.finding for each in resumed]
     names = {**class_names(cell for cell, _ in findings), **contents.names, **offered}
-    names |= labelled_classes(slides) | (dict(model.names) if model else {})
-    for number in white.keys() - names.keys() - BY_NUMBER.keys():
-        log.warning("--white-cell %s: no cell has this class", white[number])
-    declared = {*white, *offered, *(number for slide in slides for number in slide.white)}
-    scheme = make_scheme(names, model.assessed if model else None, thresholds, declared)
+    scheme = scheme_for(slides, model, thresholds, {**white, **offered}, labels=True, further=names)
     merge = model.problem.merge if model else {}
     now = table_classes(model.names) if model else {}
     keys = _cell_keys(resumed)

@@ -11,6 +11,12 @@ FIELDS = (
     "image", "id", "class", "slide", "patient", "resolution",
     "left", "top", "width", "height", "right", "bottom",
 )  # fmt: skip
+_IN_WORDS = {
+    str: "text in quotes",
+    int: "a whole number without quotes",
+    list: 'a list, such as ["images"]',
+    dict: "a table, under the line [classes]",
+}
 
 
 class Schema:
@@ -24,7 +30,7 @@ class Schema:
             if key not in allowed:
                 raise CellmorphError(f"{source}: no key '{key}'; there are {', '.join(allowed)}")
             if not isinstance(value, allowed[key]):
-                raise CellmorphError(f"{source}: '{key}' must be a {allowed[key].__name__}")
+                raise CellmorphError(f"{source}: '{key}' must be {_IN_WORDS[allowed[key]]}")
         if not {"cell", "image"} <= settings.keys():
             raise CellmorphError(f"{source}: a mapping needs the XPaths 'cell' and 'image'")
         self.origin: int = settings.get("origin", 0)

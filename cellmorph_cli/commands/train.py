@@ -223,14 +223,11 @@ def _fit(features: "Features", given: dict[str, Any], save: bool, confidences: b
     from cellmorph_cli.commands.shared.training_options import problem_for, trainer_for
     from cellmorph_cli.jobs.training.assessment import Assessment, fitted_figures
     from cellmorph_cli.jobs.training.validation import Validation
-    from cellmorph_cli.recipes.presets.catalogue import preset_of
 
     trainer = trainer_for(given, features)
     problem = problem_for(given, features)
     data, model = trainer.read(features, problem), None
-    # Abstaining costs each fold an inner loop, which is worth it for cells that will be counted.
-    is_counted = preset_of(features.recipe).outlined and given["folds"] != LEAVE_ONE_OUT
-    validation = Validation(trainer, data, confidences or is_counted)
+    validation = Validation(trainer, data, confidences)
     if given["folds"] == LEAVE_ONE_OUT:
         figures, assessment = validation.leaving_one_out()
     elif given["folds"] > 1:

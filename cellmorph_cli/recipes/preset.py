@@ -23,6 +23,7 @@ class Preset:
     # Whether labels mean what the table of blood cells says, with its groups and its 0. Any recipe
     # may be given blood cells, and other classes get numbers outside that table.
     blood_labels: bool = True
+    counted: bool = False  # whether it is meant for differentials, where abstaining matters
     outlined: bool = False  # whether its pictures can show the outlines of a white cell
 
     @property

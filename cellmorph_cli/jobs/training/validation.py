@@ -10,6 +10,7 @@ from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
 from cellmorph_cli.learn.validation.folds import Folds, leave_one_out, repeated_folds
 from cellmorph_cli.learn.validation.intervals import Estimate
 from cellmorph_cli.progress import with_progress
+from cellmorph_cli.recipes.presets.catalogue import preset_of
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,9 @@ class Validation:
         splits = repeated_folds(self.data.examples, count, repeats, seed)
         if len(splits[0].tests) < count:
             log.warning("%d images make only as many folds", len(splits[0].tests))
-        first = self.trainer.cross_validate(self.data, splits[0], self.confidences)
+        # Abstaining costs each fold an inner loop, which is worth it where cells will be counted.
+        confidences = self.confidences or preset_of(self.data.features.recipe).counted
+        first = self.trainer.cross_validate(self.data, splits[0], confidences)
         if repeats == 1:
             return first.figures(), first
         _note_copies(splits)

@@ -25,5 +25,6 @@ PRESET = Preset(
     learner_with_copies="network",
     settings={"scaling": "standard"},
     detector="segmentation.fields:find_boxes",
+    counted=True,
     outlined=True,
 )

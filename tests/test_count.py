@@ -16,6 +16,7 @@ from scipy.stats import binom
 from cellmorph_cli.cells.classes import TABLE, own_number, parse_class
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.jobs.prediction import Prediction
+from cellmorph_cli.jobs.sources import Sources
 from cellmorph_cli.report.counting import slides
 from cellmorph_cli.report.counting.differential import (
     binomial_limits,
@@ -154,7 +155,7 @@ def test_a_stored_own_class_that_the_table_has_gained_counts_as_the_tables(monke
         lambda _, cells, *__: [Prediction(c, stored, names[stored], stored, 1) for c in cells],
     )
     databases = Databases([synthetic / "images/SNE_1.jpg"])
-    [slide] = slides.read_slides(databases, SimpleNamespace(names=names), None)
+    [slide] = slides.count_slides(Sources(databases, []), SimpleNamespace(names=names), None)
     scheme = make_scheme(names, names, Thresholds(white_cells=1))
     assert differential(slide.counts(), scheme).review == ["blasts: 1"]
 

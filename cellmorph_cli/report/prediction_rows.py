@@ -20,12 +20,13 @@ def prediction_lines(
 ) -> Iterator[str]:
     """`merge` is the model's class mapping, so that `label` can be compared with `guess`."""
     for prediction in predictions:
-        cell, verdict, name, guess, confidence = prediction
-        label = (
-            merge.get(cell.label, cell.label) if merge and cell.label is not None else cell.label
-        )
-        row = cell.image, cell.id, verdict, name, guess, round(confidence, 4), label
-        values = *row, cell.slide, cell.patient, cell.box
+        cell, label = prediction.cell, prediction.cell.label
+        if merge and label is not None:
+            label = merge.get(label, label)
+        values = (
+            cell.image, cell.id, prediction.verdict, prediction.name, prediction.guess,
+            round(prediction.confidence, 4), label, cell.slide, cell.patient, cell.box,
+        )  # fmt: skip
         if as_json:
             yield json.dumps(dict(zip(COLUMNS, values, strict=True)) | _details(prediction)) + "\n"
         else:

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity, class_names
 from cellmorph_cli.cells.classes import BY_NUMBER
-from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import legible
 from cellmorph_cli.cells.images import check_cell, image_size
 from cellmorph_cli.cells.stored_classes import table_classes
 from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction
-from cellmorph_cli.jobs.sources import Sources, open_sources
+from cellmorph_cli.jobs.sources import Sources
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.report.counting.differential import SKIPPED, UNLABELLED, Scheme, make_scheme
 from cellmorph_cli.report.counting.thresholds import Thresholds
@@ -54,11 +53,6 @@ class Slide(NamedTuple):
         counts = Counter(finding.counted_as for finding in self.findings)
         counts[SKIPPED] = self.skipped
         return counts
-
-
-def read_slides(databases: Databases, model: "Model | None", workers: Workers) -> list[Slide]:
-    with open_sources(databases) as sources:
-        return count_slides(sources, model, workers)
 
 
 def count_slides(sources: Sources, model: "Model | None", workers: Workers) -> list[Slide]:

@@ -30,7 +30,7 @@ from cellmorph_cli.jobs.training.validation import Validation
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.learn.examples import Classifier, Examples, guess, matrix
 from cellmorph_cli.learn.settings import Setting
-from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe, preset_of
+from cellmorph_cli.recipes.presets.catalogue import DEFAULT, choose_recipe
 from cellmorph_cli.segmentation.methods import METHODS
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS, vector_names
@@ -62,7 +62,7 @@ def predict(
 ) -> list[Prediction]:
     """As the command `predict`. A cell that cannot be read is logged and left out."""
     with open_sources(_databases(databases, **reading)) as sources:
-        return list(sources.predictions(_model(model, *sources.files[:1]), _workers(jobs)))
+        return list(sources.predictions(_model(model, *sources.files), _workers(jobs)))
 
 
 def classify(
@@ -117,9 +117,7 @@ def cross_validate(data: Path, folds: int = 5, **options: Any) -> dict[str, Any]
     """The figures of `train -f FOLDS --json`. The options are those of `train`."""
     folds = Setting(int, 5, least=2).checked("folds", folds)
     with open_features(_path(data)) as features:
-        validation = Validation(
-            *_training(features, **options), preset_of(features.recipe).outlined
-        )
+        validation = Validation(*_training(features, **options))
         return validation.in_folds(folds, seed=options.get("seed", 0))[0]
 
 
@@ -178,12 +176,12 @@ def fit(
     return Fitted(trainer.learner().fit(Examples.of(x, numbers)), classes, x.shape[1])
 
 
-def _model(model: Model | Path | None, features: Features | None = None) -> Model:
+def _model(model: Model | Path | None, *files: Features) -> Model:
     if isinstance(model, Model):
         return model
-    if model is None and features is None:
+    if model is None and not files:
         return _builtin()
-    return model_for(None if model is None else _path(model), features)
+    return model_for(None if model is None else _path(model), *files)
 
 
 def _path(path: object) -> str:

@@ -53,7 +53,8 @@ def verify(
         check_outputs([(output, PAGE)], [*sources.named, databases.mapping, model, against])
 
         def candidate(path: str | None) -> verification.Candidate:
-            return verification.Candidate(sources.model(path), counting_options.source(path, False))
+            loaded = sources.model(path)
+            return verification.Candidate(loaded, counting_options.source(path, False, loaded))
 
         tested, other = candidate(model), candidate(against) if against else None
         result = verification.verify(sources, tested, other, thresholds, white, Workers(jobs))

@@ -42,7 +42,7 @@ class Sources:
 
     def model(self, path: str | None) -> Model:
         """The model to use on these cells. No path is the same as `builtin`."""
-        return model_for(path, self.files[0] if self.files else None)
+        return model_for(path, *self.files)
 
     def for_model(self, model: Model | None) -> "Sources":
         """As a count reads them: a folder that is no class of the table or model is a slide."""

@@ -29,16 +29,16 @@ def open_features(path: str) -> Features:
     return FeatureFile(path)
 
 
-def model_for(path: str | None, features: Features | None) -> Model:
-    """The model to use on these features, or on images. No path is the same as `builtin`."""
+def model_for(path: str | None, *files: Features) -> Model:
+    """The model to use on all these features, and on images. No path is the same as `builtin`."""
     model = load_model(path)
-    if path in (None, BUILTIN) and features and misfit(model, features):
+    if path in (None, BUILTIN) and (lacking := [file for file in files if misfit(model, file)]):
         simpler = load_model(BUILTIN_WITHOUT_NETWORK)
-        if not misfit(simpler, features):
+        if not any(misfit(simpler, file) for file in lacking):
             log.warning(
                 "%s lacks the network's features, so a less accurate built-in model is used; "
                 "add them with cellfeatures --preset blood --replace",
-                features.path,
+                lacking[0].path,
             )
             return simpler
     return model

@@ -60,18 +60,19 @@ labels_option = click.option(
 )
 
 
-def chosen_model(
-    path: str | None, labels: bool, sources: "Sources | None" = None
-) -> "Model | None":
+def chosen_model(path: str | None, labels: bool, sources: "Sources") -> "Model | None":
     if labels and path:
         raise click.UsageError("-l does not apply with --labels")
-    from cellmorph_cli.storage.model import load_model
-
-    return None if labels else sources.model(path) if sources else load_model(path)
+    return None if labels else sources.model(path)
 
 
-def source(path: str | None, labels: bool) -> str:
-    """Who counted, in words."""
+def source(path: str | None, labels: bool, model: "Model | None" = None) -> str:
+    """Who counted, in words. `builtin` is one of two models, so give the one that was loaded."""
     if labels:
         return "the database's labels"
-    return "the built-in model" if path in (None, "builtin") else f"the model {path}"
+    if path not in (None, "builtin"):
+        return f"the model {path}"
+    recipe, newest = (model.recipe, model.preset.recipe) if model else (None, None)
+    if recipe and newest and recipe.block_names() != newest.block_names():
+        return "the built-in model for features without the network"
+    return "the built-in model"

@@ -31,7 +31,7 @@ def kernel_table() -> str:
 def trainer_for(given: Mapping[str, Any], features: Features | None = None) -> Trainer:
     """Without `features`, it only shows whether the options make sense."""
     path = given["adapt"]
-    parent = Parent.of(model_for(path, features), path) if path else None
+    parent = Parent.of(model_for(path, features), path) if path and features else None
     stated = {name: given[name] for name in SETTINGS if given[name] is not None}
     with _as_usage():
         choices = Choices(

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 from retouching import CANVAS, centred, softened
 from scipy import ndimage
 
@@ -60,6 +60,15 @@ def red_cells(film: Image.Image, rng: Generator) -> Image.Image:
     pixels = pixels[top : top + film.height, left : left + film.width]
     power = np.exp(rng.normal(0.2, 0.3) + rng.normal(0, 0.15, 3))
     return Image.fromarray(np.array(255 * (pixels / 255) ** power, np.uint8))
+
+
+def unstained(film: Image.Image, rng: Generator) -> Image.Image:
+    """Grey shapes of any size and contrast, as in a radiograph or a picture saved without colour."""
+    side = int(rng.uniform(40, 360))
+    left, top = rng.integers(0, min(film.size) - side + 1, 2).tolist()
+    grey = film.convert("L").crop((left, top, left + side, top + side)).resize(film.size)
+    grey = ImageOps.autocontrast(ImageOps.invert(grey) if rng.random() < 0.6 else grey)
+    return grey.convert("RGB")
 
 
 def clutter(film: Image.Image, rng: Generator) -> Image.Image:

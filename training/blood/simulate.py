@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from films import cleared, clutter, on_film, red_cells
+from films import cleared, clutter, on_film, red_cells, unstained
 from PIL import Image, ImageFilter
 from retouching import bent
 from simulation import BLAST, DONORS, KINDS, SMUDGE, THROMBOCYTE, Workshop
@@ -19,7 +19,7 @@ from cellmorph_cli.segmentation.leukocyte import CELLAVISION_RESOLUTION, cut
 
 DONORS_A_CLASS, BLAST_DONORS = 250, 600
 CELLS = tuple(kind for kind in KINDS for _ in range(kind.cells))
-EMPTY = (red_cells,) * 300 + (clutter,) * 150
+EMPTY = (red_cells,) * 300 + (clutter,) * 150 + (unstained,) * 300
 
 
 def _donors(label: int) -> list[Cell]:

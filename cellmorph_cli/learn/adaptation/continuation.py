@@ -13,7 +13,8 @@ from cellmorph_cli.learn.wrappers.scaling import ScaledClassifier, Scaling
 
 OWN_SHARE = 0.3  # the laboratory's weight, against the retained rows', where its cells are few
 GENTLY: dict[str, Any] = {"effort": 4, "rate": 2e-3}  # how networks are trained further
-HEAVIEST = 20.0  # retained rows that one of its cells may outweigh
+# The retained rows that one of its cells may outweigh: of a known class, and of a new one.
+HEAVIEST, HEAVIEST_NEW = 20.0, 60.0
 MOVED_WEIGHT = 0.5  # of a retained row that is moved towards the laboratory
 FULL_PACE, SLOWEST = 200, 0.15  # fewer cells than this move the networks less, down to this share
 
@@ -28,7 +29,8 @@ def joined(retained: RetainedRows, own: Examples) -> Examples:
     x = matrix(vectors)
     rows, labels, weights = _with_moved_rows(retained, x[own.originals], own.labels[own.originals])
     count, copies = len(labels), len(own) / len(own.originals)
-    gain = np.clip(OWN_SHARE * len(retained.labels) / len(own.originals), 1, HEAVIEST) / copies
+    heaviest = np.where(np.isin(own.labels, labels), HEAVIEST, HEAVIEST_NEW)
+    gain = np.clip(OWN_SHARE * len(retained.labels) / len(own.originals), 1, heaviest) / copies
     return Examples(
         dict(zip(vectors, np.split(np.concatenate([x, rows]), ends[:-1], axis=1), strict=True)),
         np.concatenate([own.labels, labels]),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cellmorph_cli.learn.adaptation.continuation import Continued, joined
+from cellmorph_cli.learn.adaptation.continuation import Continued, is_own, joined
 from cellmorph_cli.learn.adaptation.retained_rows import MOST_BYTES, RetainedRows, rows_to_retain
 from cellmorph_cli.learn.classifiers.network import Network, activations, gradients
 from cellmorph_cli.learn.confidence.abstention import Abstaining
@@ -134,3 +134,25 @@ def test_a_wild_value_does_not_coarsen_the_retained_rows():
     x = examples.blocks["features"]
     x[0] = 500
     assert np.abs(RetainedRows.of(examples).rows() - x)[1:].mean() < 0.03
+
+
+def test_classes_that_were_not_supplied_move_with_the_laboratory():
+    centres = {1: (0, 0), 5: (8, 0), 9: (0, 8)}
+    examples = joined(predictor(clouds(900, centres)).retained, clouds(10, {1: (3, 3)}))
+    x = examples.blocks["features"]
+    assert x[examples.labels == 5, :2].mean(axis=0) == pytest.approx([9.5, 1.5], abs=0.4)
+
+
+def test_the_cells_that_may_be_tested_set_the_limits():
+    """A second laboratory's cells are more varied than the many rows that came before."""
+    centres = {1: (0, 0), 2: (12, 0)}
+    own, new = clouds(150, centres), clouds(1000, centres, seed=1)
+    for examples in (own, new):
+        x = examples.blocks["features"]
+        x[:, 2:] *= 1.6
+    parent = predictor(clouds(3000, centres, seed=2))
+    abstaining = Abstaining(Calibrated(Scaled(Svm())), {})
+    examples = joined(parent.retained, own)
+    adapted = abstaining.fit_and_test(examples, is_own(examples)).classifier
+    assert parent.answers(new.blocks).trusted.mean() < 0.8
+    assert adapted.answers(new.blocks).trusted.mean() > 0.93

@@ -18,7 +18,7 @@ from cellmorph_cli.imaging.statistics import moments, perimeter
 from cellmorph_cli.recipes.presets.catalogue import PRESETS
 
 PIXEL = 0.15
-STEPS = PRESETS["blood"].recipe.descriptors
+STEPS = [step for step in PRESETS["blood"].recipe.descriptors if step.name != "embedding"]
 PINNED = Path(__file__).with_name("blood_values.json")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,7 +32,9 @@ def some(folder, part):
 
 
 def test_it_is_small_and_reads_the_default_recipe():
-    assert os.path.getsize(BUILTIN_PATH) <= 5_000_000
+    package = Path(BUILTIN_PATH).parents[1]
+    weights = [path for ending in ("model", "onnx", "npz") for path in package.rglob(f"*.{ending}")]
+    assert sum(map(os.path.getsize, weights)) < 20_000_000
     assert load_model().recipe.mismatch(choose_recipe()) is None
 
 

@@ -45,7 +45,7 @@ def test_each_page_preset_and_descriptor_can_be_found():
 
 
 @pytest.mark.parametrize(
-    ("line", "offer"), [("cellmorph co", "count"), ("train --solver a", "ascent")]
+    ("line", "offer"), [("cellmorph cou", "count"), ("train --solver a", "ascent")]
 )
 def test_shell_completion(shell, line, offer):
     program, *words = line.split()

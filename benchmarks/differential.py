@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import DATA, run
+from outcomes import features
 
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.xml_writing import native_xml
@@ -46,7 +47,8 @@ def count(mixture: dict, tenth: tuple[int, ...] = (), model: str = "builtin") ->
         ]
         slides.append([cell._replace(slide=str(number)) for cell in drawn])
     Path("slides.xml").write_bytes(native_xml(cell for slide in slides for cell in slide))
-    printed = run("cellmorph", "count", "slides.xml", "-l", model, "--json", "-q").output
+    stored = features(DATA / "pbc/test", "pbc-test")  # so that no cell is described again
+    printed = run("cellmorph", "count", "slides.xml", stored, "-l", model, "--json", "-q").output
     lines = {line["slide"]: line for line in map(json.loads, printed.splitlines())}
     return [(Counter(cell.label for cell in s), lines[s[0].slide]) for s in slides]
 
@@ -70,9 +72,9 @@ def main() -> None:
         errors = (np.mean([points_off(*s, labels) for s in slides]) for labels in MAIN.values())
         print(f"| {name} | {' | '.join(f'{e:.2f}' for e in errors)} | {marked(slides)} |")
     print("\n| One in ten, never trained on | Marked |\n| --- | --- |")
-    run("cellfeatures", DATA / "pbc/train", "-q")
+    data = features(DATA / "pbc/train", "pbc-train")
     for name, labels in UNSEEN.items():
-        run("train", "--drop", ",".join(map(str, labels)), "-q", "-o", "model")
+        run("train", "--data", data, "--drop", ",".join(map(str, labels)), "-q", "-o", "model")
         print(f"| {name} | {marked(count(NORMAL, labels, 'model'))} |", flush=True)
 
 

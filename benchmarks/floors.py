@@ -1,6 +1,6 @@
 """Time every command, preset, descriptor and learner beside the least that its job needs.
 
-    python benchmarks/floors.py [commands] [inputs] [presets] [descriptors]
+    python benchmarks/floors.py [commands] [studies] [inputs] [presets] [descriptors]
                                 [kernels] [learners] [api]
 
 The floor of a job on images is to start Python with its libraries and decode them on every core.
@@ -14,6 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import outcomes
 from harness import DATA, best_of, hardware, row, run, run_parts
 from PIL import Image
 from scale import write_archive
@@ -24,7 +25,7 @@ from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.learn.learners import LEARNERS
 from cellmorph_cli.recipes.presets.catalogue import PRESETS, choose_recipe
 
-SIZES = (1, 200, 10_000)
+SIZES = (1, 200, 2000)
 IMAGES = "click, lxml.etree, numba, numpy, PIL.Image"
 NOWHERE = Path(os.devnull)
 
@@ -92,6 +93,8 @@ def commands() -> None:
         "cellmorph count DB",
         "cellmorph report DB -o out/page.html",
         "cellmorph segment DB -o out",
+        "cellmorph measure DB",
+        "extractcelltype lymphocyte DB -o out",
     ):
         times = [
             beside(whole(line.replace("DB", archive(n))), image_floor(archive(n))) for n in SIZES
@@ -107,6 +110,29 @@ def commands() -> None:
         floors = (starting("click, numpy") + best_of(3, partial(read, name)) for name in files)
         times = (whole(line.replace("DATA", name)) for name in files)
         row(f"`{line}`", "reading", *map(beside, times, floors))
+
+
+def studies() -> None:
+    """What is asked of an archive once it is a feature file."""
+    data = outcomes.features(outcomes.MORE / "hospital/export", "hospital")
+    cohort = f"--outcomes {outcomes.MORE / 'hospital/diagnoses.csv'} --column Diagnosis"
+    table("On the hospital's feature file", "Time", "Largest process")
+    for title in (
+        "predict -f DATA",
+        "cellmorph count DATA",
+        "cellmorph verify DATA",
+        "cellmorph verify DATA -o PAGE",
+        "cellmorph measure DATA",
+        "cellmorph measure DATA --by patient",
+        "cellmorph cohort DATA OUTCOMES",
+        "cellmorph report DATA --queue unsure -o PAGE",
+        "cellmorph report DATA --queue disputed -o PAGE",
+        "train --data DATA --adapt builtin -o MODEL",
+        "tolibsvm --data DATA",
+    ):
+        line = title.replace("DATA", str(data)).replace("OUTCOMES", cohort)
+        done = run(*line.replace("PAGE", "page.html").split(), "-q", output=NOWHERE)
+        row(f"`{title}`", f"{done.seconds:.1f} s", f"{done.megabytes:.0f} MB")
 
 
 def inputs() -> None:
@@ -220,7 +246,8 @@ def api_calls() -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (commands, inputs, presets, descriptors, kernels, learners)
+    part.__name__: part
+    for part in (commands, studies, inputs, presets, descriptors, kernels, learners)
 }
 PARTS["api"] = api_calls
 

@@ -30,7 +30,8 @@ from cellmorph_cli.storage.feature_cells import Contents
 from cellmorph_cli.storage.feature_draft import open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.feature_rows import VECTORS
-from cellmorph_cli.storage.libsvm_text import LibsvmText, format_lines
+from cellmorph_cli.storage.libsvm_text import LibsvmText
+from cellmorph_cli.storage.libsvm_writing import libsvm_text
 from cellmorph_cli.storage.model import MOST_UNPACKED_BYTES, load_model
 from cellmorph_cli.tables import imported
 
@@ -205,9 +206,7 @@ cells = st.builds(
 def test_what_is_written_reads_back(tmp_path, cell, row):
     (tmp_path / "db.xml").write_bytes(native_xml([cell]))
     assert read_xml(str(tmp_path / "db.xml")).cells[0][:8] == cell[:8]
-    text = LibsvmText(
-        "text", io.BytesIO("".join(format_lines([3], np.float32([[*row, 1]]))).encode())
-    )
+    text = LibsvmText("text", io.BytesIO(libsvm_text([3], np.float32([[*row, 1]])).encode()))
     assert matrix(text.blocks(text.cells)).tolist() == [[*row, 1]]
     recipe = choose_recipe("thesis", ["color_layout"])
     with open_draft(str(tmp_path / "out"), recipe) as draft:

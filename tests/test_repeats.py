@@ -9,7 +9,7 @@ from test_svm import TRAINING, X
 
 from cellmorph_cli.learn.validation.folds import leave_one_out, make_folds, repeated_folds
 from cellmorph_cli.learn.validation.intervals import Estimate
-from cellmorph_cli.storage.libsvm_text import format_lines
+from cellmorph_cli.storage.libsvm_writing import libsvm_text
 
 ROWS = np.arange(len(TRAINING))
 
@@ -17,7 +17,7 @@ ROWS = np.arange(len(TRAINING))
 @pytest.fixture
 def train(run):
     def train(*options, x=X[:40], labels=TRAINING.labels[:40], code=0):
-        Path("cells").write_text("\n".join(line.strip() for line in format_lines(labels, x)) + "\n")
+        Path("cells").write_text(libsvm_text(labels, np.float32(x)))
         return run("train", "--data", "cells", *options, code=code).stdout
 
     return train

@@ -77,3 +77,25 @@ def test_a_row_keeps_its_fields_and_holds_no_formula():
         ['"A', "'=1+1", "-1", "-1", "", 'a"b', "'@x"],
         ["next"],
     ]
+
+
+def test_every_copy_of_a_damaged_file_is_named_so_that_one_list_sets_them_aside(run, synthetic):
+    sound = (synthetic / "images/SNE_1.jpg").read_bytes()
+    for name, data in ("sound", sound), ("a", sound[:-2000]), ("b", sound[:-2000]):
+        Path(f"{name}.jpg").write_bytes(data)
+    named = run("extractcellinfo", -1, ".", code=3).stderr.splitlines()
+    Path("bad.lst").write_text("\n".join(line.split(": ")[1] for line in named))
+    assert not run("extractcellinfo", -1, ".", "--except", "image=@bad.lst").stderr
+
+
+def test_with_a_preset_it_names_just_what_cellfeatures_skips(run, synthetic):
+    Path("db.xml").write_text(
+        f"""<cells><cell image="{synthetic}/images/SNE_1.jpg" patient="A"/>
+        <cell image="{synthetic}/images/EO_2.jpg" patient="A" resolution="10"/></cells>"""
+    )
+    assert not run("extractcellinfo", -1, "db.xml", "--preset", "thesis").stderr
+    found = run("extractcellinfo", -1, "db.xml", "--preset", "blood", "--json", "-q", code=3)
+    assert found.stderr == run("cellfeatures", "db.xml", "-q", code=3).stderr
+    figures = json.loads(found.stdout)
+    assert (figures["cells"], figures["faults"]) == (1, {"refused by the preset": 1})
+    assert figures["by_patient"][0]["skipped"] == 1

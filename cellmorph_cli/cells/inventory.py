@@ -8,7 +8,7 @@ from typing import Any
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import belongs
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.identity import identify, merge_copies
+from cellmorph_cli.cells.identity import absent, identify, merge_copies
 from cellmorph_cli.cells.pixels.bounds import MOST_PIXELS, check_cell
 from cellmorph_cli.cells.pixels.glance import size_at_a_glance
 from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError, report_skipped
@@ -18,9 +18,13 @@ log = logging.getLogger(__name__)
 Size = tuple[int, int]
 # The size of each cell's image that can be decoded, by path. It names the others.
 Decoder = Callable[[Sequence[Cell]], Mapping[str, Size]]
+# The cells that a recipe can describe. It names the others.
+Describer = Callable[[Sequence[Cell]], list[Cell]]
 
-FAULTS = ("faulty entry", "missing file", "unusable image", "box outside its image", "overview")
-FAULTY_ENTRY, MISSING, UNUSABLE, OUTSIDE, OVERVIEW = FAULTS
+FAULTS = FAULTY_ENTRY, MISSING, UNUSABLE, OUTSIDE, OVERVIEW, REFUSED = (
+    "faulty entry", "missing file", "unusable image", "box outside its image", "overview",
+    "refused by the preset",
+)  # fmt: skip
 
 
 class _SkippedEntries(logging.Handler):
@@ -33,8 +37,9 @@ class _SkippedEntries(logging.Handler):
 
 
 def inventory(
-    databases: Databases, wanted: int | None, decode: Decoder, thorough: bool = False
-) -> dict[str, Any]:
+    databases: Databases, wanted: int | None, decode: Decoder, thorough: bool = False,
+    describe: Describer | None = None,
+) -> dict[str, Any]:  # fmt: skip
     """Of the class or group `wanted`, or of all. Unless `thorough`, few images are decoded."""
     entries, package = _SkippedEntries(), logging.getLogger("cellmorph_cli.cells")
     package.addHandler(entries)
@@ -56,6 +61,10 @@ def inventory(
     if doubtful := {cell.image: cell for cell in cells if cell.image not in images}:
         images |= decode(list(doubtful.values()))
     good, faults = _checked(cells, images)
+    _name_copies([cell for cell, fault in faults.items() if fault == UNUSABLE], mentions)
+    if describe:
+        sound, good = good, describe(good)
+        faults |= dict.fromkeys(absent(sound, good), REFUSED)
     if len(mentions) < len(listed):
         read = {cell.image for cell in mentions}
         faults |= {cell: MISSING for cell in chosen(listed) if cell.image not in read}
@@ -84,6 +93,14 @@ def _checked(
             report_skipped(log, error)
             faults[cell] = OVERVIEW if isinstance(error, NotACellError) else OUTSIDE
     return good, faults
+
+
+def _name_copies(unusable: Iterable[Cell], mentions: Iterable[Cell]) -> None:
+    """Or they would come to light only once the first file is mended or set aside."""
+    named = {cell.content: cell.image for cell in unusable}
+    for image, content in {c.image: c.content for c in mentions if c.content in named}.items():
+        if image != named[content]:
+            log.error("%s: a copy of %s, and as unusable", image, named[content])
 
 
 def _by_patient(good: Iterable[Cell], faulty: Iterable[Cell]) -> list[dict[str, Any]]:

@@ -29,12 +29,17 @@ class TakesMinusOne(Command):
 )
 @click.argument("wanted", metavar="CLASS|-1")
 @click.option("--check", is_flag=True, help="Decode every image, to find damage inside a file too.")
+@click.option(
+    "--preset", metavar="NAME", callback=options.known_preset,
+    help="Also try this preset on every cell, to find all that cellfeatures will skip.",
+)  # fmt: skip
 @options.json_option
 @options.jobs_option
 @options.database_options()
 def extractcellinfo(
-    wanted: str, databases: "Databases", check: bool, as_json: bool, jobs: int | None
-) -> None:
+    wanted: str, databases: "Databases", check: bool, preset: str | None, as_json: bool,
+    jobs: int | None,
+) -> None:  # fmt: skip
     """Print the count, size and resolution of the cells by class, then faults and patients.
 
     CLASS is a number or a name, or -1 for all. Sizes are of boxes, else of images, in pixels.
@@ -43,7 +48,8 @@ def extractcellinfo(
     from cellmorph_cli.cells.inventory import inventory
 
     number = None if wanted == ALL else options.class_number(wanted)
-    figures = inventory(databases, number, partial(_decode, jobs), thorough=check)
+    describe = partial(_describable, preset, jobs) if preset else None
+    figures = inventory(databases, number, partial(_decode, jobs), check or bool(preset), describe)
     if as_json:
         import json
 
@@ -68,6 +74,15 @@ def _decode(jobs: int | None, cells: Sequence["Cell"]) -> dict[str, tuple[int, i
     from cellmorph_cli.jobs.workers import Workers
 
     return decoded_sizes(Workers(jobs), cells)
+
+
+def _describable(preset: str, jobs: int | None, cells: Sequence["Cell"]) -> list["Cell"]:
+    from cellmorph_cli.jobs.extraction import describe_cells
+    from cellmorph_cli.jobs.workers import Workers
+    from cellmorph_cli.recipes.presets.catalogue import choose_recipe
+
+    describe = partial(describe_cells, choose_recipe(preset, copies=0))
+    return [cell for cell, _ in Workers(jobs).map(describe, cells)]
 
 
 def _spread(figures: dict[str, Any] | None) -> str:

@@ -128,7 +128,7 @@ def database_options(
     return decorate
 
 
-def _preset(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+def known_preset(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
     if name is not None:
         from cellmorph_cli.recipes.presets.catalogue import PRESETS
 
@@ -150,7 +150,7 @@ def _descriptors(_: click.Context, __: click.Parameter, text: str | None) -> lis
 
 recipe_options = _all_of(
     click.option(
-        "--preset", metavar="NAME", callback=_preset,
+        "--preset", metavar="NAME", callback=known_preset,
         help="The recipe: blood (the default), thesis, hep2, hep2-paper, epp, erp, "
         "pixelmap or mitosis.",
     ),

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from exports import write_unlabelled
+from playwright.sync_api import sync_playwright
 
 from cellmorph_cli.cells.databases import Databases
 
@@ -19,10 +20,9 @@ SEEN = """(node, share) => {
 
 @pytest.fixture(scope="session")
 def chromium():
-    playwright = pytest.importorskip("playwright.sync_api")
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
+    with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
         yield browser
         browser.close()

@@ -1,6 +1,7 @@
 """The review page is plain to read, and can be worked with the keyboard alone."""
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from exports import put_image, write_slide
 from PIL import Image
 
@@ -109,7 +110,7 @@ def test_printing_gives_the_differential_even_while_a_cell_is_enlarged(two_slide
 
 
 def test_axe_finds_no_fault(review, predicted):
-    axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
+    axe = Axe()
     r = review(*predicted, size={"width": 853, "height": 480})
     assert ["blast", "not assessed"] in r.differential()[0]
     for keys in (

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 from exports import counted, write_unlabelled
 from lxml import etree
@@ -42,6 +43,7 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     assert (len(saved), saved[0].image, saved[0].slide) == (3, cells[7].image, "S1")
     root = etree.parse(tmp_path / "Downloads/queue.xml").getroot()
     assert root.get("queue") == "disputed"
+    assert 0 <= (datetime.now(UTC) - datetime.fromisoformat(root.get("saved"))).total_seconds() < 60
     assert root.xpath("cell/@review") == ["moved", "moved", "confirmed"]
 
     for sources, is_queue in (["Downloads"], True), (["Downloads", "a.xml"], False):

@@ -16,6 +16,7 @@ function reviewedXml() {
     }
   });
   if (data.queue) root.setAttribute("queue", data.queue.kind);
+  root.setAttribute("saved", new Date().toISOString()); // a queue corrects what was saved before it
   return `<?xml version="1.0" encoding="UTF-8"?>\n${new XMLSerializer().serializeToString(root)}\n`;
 }
 

@@ -138,6 +138,14 @@ def test_cells_that_two_patients_share_are_left_out(run, archive, tmp_path):
     assert json.loads(done.stdout)["patients"] == 14
 
 
+def test_labels_are_not_read_even_where_copies_disagree(run, archive, tmp_path):
+    for name in "Monocyte", "Basophil":
+        (folder := tmp_path / "Patient_00/Signed slides" / name).mkdir(parents=True)
+        shutil.copy(archive / "export/Patient_00/Unsigned slides/1_000.jpg", folder)
+    given = archive / "data", "Patient_00", "--outcomes", archive / "outcomes.csv"
+    assert "unlabelled" not in run("cohort", *given, *QUICK).stderr
+
+
 def test_refusals(run, archive, synthetic, synthetic_model, tmp_path):
     def refusal(*arguments, code=1):
         return run("cohort", *arguments, code=code).stderr.splitlines()[-1]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity
+from cellmorph_cli.cells.identity import merge_copies
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.sources import Sources
 from cellmorph_cli.jobs.study.description import Described, describe
@@ -30,11 +31,13 @@ class Pooled(NamedTuple):
 def patients_cells(sources: Sources) -> list[Cell]:
     """The cells of exactly one patient. One that two share would be tested where it was learned."""
     owners: dict[Identity, set[str]] = {}
+    # No label is read, so copies that disagree on one need no note.
+    distinct = merge_copies(cell._replace(label=None, name=None) for cell in sources.mentions)
     for cell in sources.mentions:
         owners.setdefault(cell.identity, set()).update([cell.patient] if cell.patient else [])
     if not any(owners.values()):
         raise CellmorphError(
-            f"{sources.cells[0].image}: no cell has a patient; give --patient REGEX to find one in "
+            f"{distinct[0].image}: no cell has a patient; give --patient REGEX to find one in "
             "each path"
         )
     if nobodys := sum(not names for names in owners.values()):
@@ -42,7 +45,7 @@ def patients_cells(sources: Sources) -> list[Cell]:
     if shared := [names for names in owners.values() if len(names) > 1]:
         sharers = listed(sorted(set().union(*shared)))
         log.warning("%d cells are left out, as patients share them: %s", len(shared), sharers)
-    if cells := [cell for cell in sources.cells if len(owners[cell.identity]) == 1]:
+    if cells := [cell for cell in distinct if len(owners[cell.identity]) == 1]:
         return cells
     raise CellmorphError("every cell is filed under several patients; remove the copies")
 

@@ -44,7 +44,7 @@ def cohort_record(study: Study) -> Record:
         "folds": study.plan and study.plan.folds,
         "repeats": study.plan and study.plan.repeats,
         **{
-            key: round(float(np.mean([each[key] for each in leading])), 4) if leading else None
+            key: _figure(np.mean([each[key] for each in leading])) if leading else None
             for key in (*AUC, *RATES)
         },
         "per_outcome": per_outcome,
@@ -63,8 +63,13 @@ def _per_outcome(study: Study) -> Iterator[Record]:
         yield {
             "outcome": study.model.outcomes[place],
             "patients": int(has.sum()),
-            **{key: round(float(v), 4) for key, v in zip((*AUC, *RATES), figures, strict=True)},
+            **{key: _figure(v) for key, v in zip((*AUC, *RATES), figures, strict=True)},
         }
+
+
+def _figure(value: float) -> float:
+    """With digits to spare, for it is rounded again when shown: 14 of 17 is 82.4%."""
+    return round(float(value), 6)
 
 
 def _scores(study: Study) -> Iterator[Record]:
@@ -86,7 +91,8 @@ def _scores(study: Study) -> Iterator[Record]:
 
 def method(record: Record) -> str:
     if record["folds"]:
-        return f"{record['folds']} folds of patients, {record['repeats']} repeats"
+        repeats = f", {record['repeats']} repeats" if record["repeats"] > 1 else ""
+        return f"{record['folds']} folds of patients{repeats}"
     return f"scored by a saved model, with {record['tested']} patients tested"
 
 

@@ -157,3 +157,5 @@ def test_the_option_names_a_network_whose_stored_values_outlast_it(run, syntheti
     network.unlink()
     header = run("measure", "cellfeatures.data", "--all").stdout.splitlines()[0]
     assert '.row0_column0"' in header and header.endswith('"onnx.value15"')
+    run("train", "-o", "m")
+    run("report", "cellfeatures.data", "--only", "image=SNE_1.jpg", "-l", "m", "-o", "page.html")

@@ -69,12 +69,12 @@ class PicturingSources(Sources):
     def blocks(
         self, recipe: Recipe, workers: Workers | None = None, cells: Sequence[Cell] | None = None
     ) -> Iterator[tuple[list[Cell], Blocks]]:
-        recipe = recipe.posed(1)
         for stored, some in groupby(self.cells if cells is None else cells, self.is_stored):
             if stored or recipe.region.module() is not leukocyte:
                 yield from super().blocks(recipe, workers, list(some))
                 continue
-            results = (workers or Workers()).map(partial(_describe_and_picture, recipe), list(some))
+            work = partial(_describe_and_picture, recipe.posed(1))
+            results = (workers or Workers()).map(work, list(some))
             while done := dict(islice(results, CELLS_AT_ONCE)):
                 self.pictures.update((cell.identity, each[1]) for cell, each in done.items())
                 yield list(done), stack(recipe.layout(), [row for row, _ in done.values()])

@@ -53,6 +53,18 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     run("train", "--adapt", synthetic_model, "-o", "adapted")
 
 
+def test_like_works_on_features_that_no_model_reads(review, run, synthetic, tmp_path):
+    slide = write_unlabelled(tmp_path / "a.xml", synthetic, 5)
+    run("cellfeatures", slide, "--preset", "pixelmap", "-o", "a.data", "-j", 1)
+    example = Databases([slide]).mentions()[3].image
+    r = review("a.data", "--queue", f"like={example}")
+    r.press("ArrowRight", "Enter")  # there is no class to confirm
+    assert r.reviewed() == 0
+    r.page.locator(".tile").first.click()
+    r.press("x")
+    assert [(cell.image, cell.label) for cell in r.save(tmp_path / "b.xml")] == [(example, 11)]
+
+
 def test_the_enlarged_view_says_why(review, run, synthetic, tmp_path):
     Image.new("RGB", (360, 363), (40, 200, 40)).save(tmp_path / "green.png")
     inputs = write_unlabelled(tmp_path / "a.xml", synthetic, 1), "green.png"

@@ -82,6 +82,7 @@ def report(
     offered = {options.class_number(name): parse_class(name).name for name in classes}
     check_outputs([(output, PAGE)], [*map(str, databases.sources), databases.mapping, model, image])
     from cellmorph_cli.jobs.sources import open_sources
+    from cellmorph_cli.jobs.study.description import cell_model
     from cellmorph_cli.jobs.workers import Workers
     from cellmorph_cli.learn.parallel import use_threads
     from cellmorph_cli.report.review.contents import whole_slides
@@ -90,11 +91,14 @@ def report(
 
     use_threads(jobs)
     with open_sources(databases) as sources:
-        no_model = labels or (kind == "disputed" and not model)
-        loaded = counting_options.chosen_model(model, no_model, sources)
+        if kind == "like" and not (model or labels):  # likeness needs no model
+            loaded = cell_model(sources, None, "the cells have no guesses")
+        else:
+            no_model = labels or (kind == "disputed" and not model)
+            loaded = counting_options.chosen_model(model, no_model, sources)
         if queue:
             contents = queued(kind, image, limit or QUEUE_LENGTH, sources, loaded, Workers(jobs))
         else:
             contents = whole_slides(sources, loaded, Workers(jobs))
-    source = counting_options.source(model, labels)
+    source = counting_options.source(model, loaded is None, loaded)
     write_review_page(output, contents, source, offered, white, thresholds)

@@ -76,7 +76,7 @@ def archive(count: int) -> None:
 
 
 def shapes() -> None:
-    """Synthetic libSVM text. A sparse line has its label's index and ten others."""
+    """Synthetic libSVM text. A sparse line has its label's index and 10, 30 or 50 others."""
     rng = np.random.default_rng(0)
 
     def train_on(work: str, lines: list[str]) -> None:
@@ -86,12 +86,12 @@ def shapes() -> None:
     labels = np.arange(2400) % 400
     x = rng.normal(size=(400, 50))[labels] + rng.normal(size=(2400, 50))
     train_on("400 classes", list(format_lines(labels, x)))
-    for pool in 1000, 99_000:
+    for pool, stated in (1000, 10), (99_000, 10), (99_000, 30), (99_000, 50):
         indices, lines = rng.choice(np.arange(3, 100_000), pool, replace=False), []
         for label in [1, 2] * 1000:
-            some = [label, *np.sort(rng.choice(indices, 10, replace=False))]
+            some = [label, *np.sort(rng.choice(indices, stated, replace=False))]
             lines.append(f"{label} {' '.join(f'{i}:{rng.random():.3f}' for i in some)}\n")
-        train_on(f"sparse lines that draw on {pool:,} of 100,000 indices", lines)
+        train_on(f"sparse lines, each with {stated} of {pool:,} indices up to 100,000", lines)
 
 
 def peer_fit(svm: dict, started: Event) -> None:

@@ -8,9 +8,11 @@ import numpy as np
 
 from cellmorph_cli.arrays import Array, Floats, Integers
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.sparse_rows import Table, dense
 
 # A block of vectors is a rows × values float32 matrix. A local block is an object array with one
-# matrix of local vectors a row. Either way, `block[rows]` picks rows.
+# matrix of local vectors a row. Either way, `block[rows]` picks rows. A lone block of vectors
+# may be `SparseRows` in an array's place, so read vectors through `matrix` or `table`.
 Blocks = Mapping[str, Array]
 
 # The label of examples of what is none of the classes. No file can hold it, and it sorts first.
@@ -31,6 +33,11 @@ def take(blocks: Blocks, rows: Array | slice) -> Blocks:
 
 def matrix(blocks: Blocks) -> Floats:
     """The blocks of vectors, side by side."""
+    return dense(table(blocks))
+
+
+def table(blocks: Blocks) -> Table:
+    """Likewise, but sparse rows stay sparse."""
     vectors = [block for block in blocks.values() if not is_local(block)]
     if not vectors:
         raise CellmorphError("this learner needs a descriptor that gives one vector a cell")

@@ -63,6 +63,7 @@ KINDS = {
     "scaled": _kind("wrappers.scaling:ScaledClassifier", "scaling inner"),
     "scaling": _kind("wrappers.scaling:Scaling", "columns centre", spread="unit"),
     "selected": _kind("wrappers.selection:SelectedClassifier", "columns inner"),
+    "sparse_rows": _kind("sparse_rows:SparseRows", "values columns starts width"),
     "subspaces": _kind("two_stage.subspaces:SubspaceClassifier", "classes means axes"),
     "svm": _kind(
         "svm.svm:SvmClassifier",

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, cast
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from cellmorph_cli.arrays import Array, Floats
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks
+from cellmorph_cli.learn.sparse_rows import SparseRows
 from cellmorph_cli.recipes.recipe import BlockLayout, Layout
 
 LARGEST_INDEX = 100_000
-MOST_VALUES = 10**9  # lines × columns; features are held dense
+MOST_VALUES = 10**9  # lines × columns; most learners hold features dense
 WIDEST_WHOLE = 4096  # beyond this index, only those that a line uses get a column
+FULLEST_SPARSE = 0.02  # a wider table is held sparse if under this share of its values is stated
 
 _LABEL = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _QUERY = re.compile(r"^\s+qid:-?[0-9]+(?!\S)")  # SVMlight's grouping for ranking
@@ -60,6 +62,7 @@ class LibsvmText:
             self._rows[content] = indices, values
         if not self.cells:
             raise CellmorphError(f"{path}: the file holds no cells")
+        self._used = np.flatnonzero(used)
         last = max(self._first, self._last)
         used[[self._first, last] if last > WIDEST_WHOLE else slice(self._first, last + 1)] = True
         if np.count_nonzero(used) * len(self.cells) > MOST_VALUES:
@@ -73,6 +76,10 @@ class LibsvmText:
     def __exit__(self, *_: object) -> None:
         pass
 
+    def indices_left_out(self) -> Array:
+        """Those that a line uses and `layout` lacks, once it is a model's."""
+        return np.setdiff1d(self._used, np.array(self.layout[0].columns, int))
+
     def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
         """The columns of `layout`. Any other feature was 0 in every training cell."""
         name, columns, _ = self.layout[0]
@@ -84,11 +91,21 @@ class LibsvmText:
             )
         place_of = np.full(LARGEST_INDEX + 1, -1)
         place_of[np.array(columns, int)] = np.arange(len(columns))
-        x = np.zeros((len(cells), len(columns)), np.float32)
-        for row, cell in zip(x, cells, strict=True):
+
+        def stated(cell: Cell) -> tuple[Array, Array]:
             indices, values = self._rows[cell.content]
             places = place_of[indices]
-            row[places[places >= 0]] = values[places >= 0]
+            return places[places >= 0], values[places >= 0]
+
+        count = sum(len(self._rows[cell.content][0]) for cell in cells)
+        if len(columns) > WIDEST_WHOLE and count < FULLEST_SPARSE * len(cells) * len(columns):
+            places, values = zip(*map(stated, cells), strict=True)
+            starts = np.cumsum([0, *map(len, places)])
+            rows = SparseRows(np.concatenate(values), np.concatenate(places), starts, len(columns))
+            return {name: cast(Array, rows)}
+        x = np.zeros((len(cells), len(columns)), np.float32)
+        for row, (where, what) in zip(x, map(stated, cells), strict=True):
+            row[where] = what
         return {name: x}
 
 

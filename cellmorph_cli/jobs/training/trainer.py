@@ -26,6 +26,7 @@ from cellmorph_cli.learn.wrappers.threshold import Thresholded, rarest
 from cellmorph_cli.progress import with_progress
 from cellmorph_cli.recipes.presets.catalogue import preset_of
 from cellmorph_cli.storage.features import Features
+from cellmorph_cli.storage.libsvm_text import LibsvmText
 from cellmorph_cli.storage.model import Model, digests
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,12 @@ class TrainingSet:
     @classmethod
     def of(cls, features: Features, problem: Problem, cells: Sequence[Cell]) -> "TrainingSet":
         examples = examples_of(features, cells)
+        if isinstance(features, LibsvmText) and len(left_out := features.indices_left_out()):
+            log.warning(
+                "%s: %d of its indices, the first being %d, are ignored because the model was "
+                "trained without them; to use them, train on the old and new lines together",
+                *(features.path, len(left_out), left_out[0]),
+            )
         return cls(features, problem, cells, examples, preset_of(features.recipe).group_of)
 
 

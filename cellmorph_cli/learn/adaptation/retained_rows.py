@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellmorph_cli.arrays import Bytes, Floats, Integers
-from cellmorph_cli.learn.examples import Examples, is_local, matrix
+from cellmorph_cli.arrays import Array, Bytes, Floats, Integers
+from cellmorph_cli.learn.examples import Examples, is_local, table
+from cellmorph_cli.learn.sparse_rows import by_columns
 
 MOST_BYTES = 2_400_000
 FEWEST_ROWS, MOST_ROWS = 200, 10_000  # however wide or narrow they are
@@ -31,12 +32,7 @@ class RetainedRows:
 
     @classmethod
     def of(cls, examples: Examples) -> "RetainedRows":
-        x = matrix(examples.blocks).astype(float)
-        centre = np.median(x[:FEWEST_ROWS], axis=0)
-        deviation = np.abs(x - centre).mean(axis=0)
-        x = np.arcsinh((x - centre) / np.where(deviation > 0, deviation, 1), dtype=np.float32)
-        low, step = x.min(axis=0), np.ptp(x, axis=0) / 255
-        codes = np.rint((x - low) / np.where(step > 0, step, 1)).astype(np.uint8)
+        codes, centre, deviation, low, step = by_columns(_encode, table(examples.blocks))
         weights = examples.weights.astype(np.float32)
         return cls(codes, centre, deviation, low, step, examples.labels, weights)
 
@@ -45,6 +41,16 @@ class RetainedRows:
         dither = np.random.default_rng(0).random(self.codes.shape, np.float32) - np.float32(0.5)
         x = np.sinh(self.low + self.step * (self.codes + dither).clip(0, 255))
         return (self.centre + self.deviation * x).astype(np.float32)
+
+
+def _encode(x: Floats) -> tuple[Array, ...]:
+    x = x.astype(float)
+    centre = np.median(x[:FEWEST_ROWS], axis=0)
+    deviation = np.abs(x - centre).mean(axis=0)
+    x = np.arcsinh((x - centre) / np.where(deviation > 0, deviation, 1), dtype=np.float32)
+    low, step = x.min(axis=0), np.ptp(x, axis=0) / 255
+    codes = np.rint((x - low) / np.where(step > 0, step, 1)).astype(np.uint8)
+    return codes, centre, deviation, low, step
 
 
 def rows_to_retain(examples: Examples, seed: int = 0) -> Examples:

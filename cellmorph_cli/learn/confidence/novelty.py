@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.examples import Blocks, Examples, table
+from cellmorph_cli.learn.sparse_rows import dense_rows
 from cellmorph_cli.learn.wrappers.scaling import Scaling
 
 WIDEST = 20.0  # standard deviations; it takes more than one wild feature to make a cell novel
@@ -36,10 +37,11 @@ class Novelty:
     @classmethod
     def fit(cls, examples: Examples) -> "Novelty":
         """The limits are set by measuring each half of the cells against the other half."""
-        x, weights = matrix(examples.blocks), examples.weights
-        scaling = Scaling.fit(x, "standard")
-        least_range = FLAT * float(_ranges(x).min()) if x.shape[1] >= FLAT_WIDTH else 0.0
-        x, labels = scaling(x), np.unique(examples.labels, return_inverse=True)[1]
+        raw, weights = table(examples.blocks), examples.weights
+        scaling, least_range = Scaling.fit(raw, "standard"), 0.0
+        if raw.shape[1] >= FLAT_WIDTH:
+            least_range = FLAT * min(float(_ranges(some).min()) for _, some in dense_rows(raw))
+        x, labels = scaling(raw), np.unique(examples.labels, return_inverse=True)[1]
         members = (labels == np.arange(labels.max() + 1)[:, None]) * weights.astype(np.float32)
 
         _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
@@ -61,7 +63,10 @@ class Novelty:
 
     def remoteness(self, blocks: Blocks, guesses: Integers) -> Floats:
         """Each cell's distance over its limit: novel above 1. `guesses` count along the classes."""
-        x = matrix(blocks)
+        pieces = dense_rows(table(blocks))
+        return np.concatenate([self._remoteness(x, guesses[rows]) for rows, x in pieces])
+
+    def _remoteness(self, x: Floats, guesses: Integers) -> Floats:
         scores = _standard_scores(self.scaling(x), self.centres, self.deviations, guesses)
         far = np.count_nonzero(abs(scores) > FAR, axis=1)
         few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)

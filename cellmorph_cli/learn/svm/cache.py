@@ -4,6 +4,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.learn.parallel import parallel_map, slices
+from cellmorph_cli.learn.sparse_rows import Table
 from cellmorph_cli.learn.svm.kernels import Kernel
 
 ROWS_AT_ONCE = 512
@@ -18,7 +19,7 @@ class KernelCache:
     are missing for a class come from one matrix product. A full cache is emptied.
     """
 
-    def __init__(self, kernel: Kernel, x: Floats, starts: Integers, megabytes: float) -> None:
+    def __init__(self, kernel: Kernel, x: Table, starts: Integers, megabytes: float) -> None:
         """`x` is sorted by class, and class c has the rows from starts[c] to starts[c + 1]."""
         self.block, self.starts = kernel.among(x), starts
         self.sizes = np.diff(starts)

@@ -2,39 +2,50 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.sparse_rows import SparseRows, Table, dense
 
-Pairwise = Callable[[Floats, Floats, Floats], None]
+Pairwise = Callable[[Table, Table, Floats], None]
 Picked = Integers | slice
 Among = Callable[[Picked, Picked, Floats], Floats]  # fills the last with rows × columns
 
 SMALLEST_EXPONENT = -60.0  # below it exp() nears the denormal numbers, which are slow
 
 
-def _products(x: Floats, y: Floats, out: Floats) -> None:
-    np.matmul(x, y.T, out=out)
+def _products(x: Table, y: Table, out: Floats) -> None:
+    if isinstance(x, SparseRows) and isinstance(y, SparseRows):
+        out[...] = (x.csr @ y.csr.T).toarray()
+    else:
+        np.matmul(dense(x), dense(y).T, out=out)
 
 
-def _squared_distances(x: Floats, y: Floats, out: Floats) -> None:
+def _squares(x: Table) -> Floats:
+    """‖x‖² of each row."""
+    return x.csr.power(2).sum(axis=1) if isinstance(x, SparseRows) else np.vecdot(x, x)
+
+
+def _squared_distances(x: Table, y: Table, out: Floats) -> None:
     """‖x − y‖² = ‖x‖² − 2 x·y + ‖y‖²."""
     _products(x, y, out)
     out *= -2
-    out += np.vecdot(x, x)[:, None]
-    out += np.vecdot(y, y)
+    out += _squares(x)[:, None]
+    out += _squares(y)
 
 
 def _compiled(name: str) -> Pairwise:
     """A measure that is no matrix product. Numba is loaded only if one is used."""
 
-    def measure(x: Floats, y: Floats, out: Floats) -> None:
+    def measure(x: Table, y: Table, out: Floats) -> None:
         from cellmorph_cli.learn.svm import distances
 
-        getattr(distances, name)(np.ascontiguousarray(x), np.ascontiguousarray(y), out)
+        getattr(distances, name)(
+            np.ascontiguousarray(dense(x)), np.ascontiguousarray(dense(y)), out
+        )
 
     return measure
 
@@ -88,6 +99,8 @@ KINDS = {
 
 @dataclass(frozen=True)
 class Kernel:
+    """Reads arrays or `SparseRows`; a subclass may read arrays alone."""
+
     name: str = "gaussian"
     parameter: float | None = None  # None: the default, which `fitted` fills in
 
@@ -112,7 +125,7 @@ class Kernel:
     def kind(self) -> Kind:
         return KINDS[self.name]
 
-    def fitted(self, x: Floats) -> "Kernel":
+    def fitted(self, x: Any) -> "Kernel":
         """With its parameter settled. A width follows the mean distance between rows of `x`."""
         default = self.kind.default
         if self.parameter is not None or default is None:
@@ -124,24 +137,24 @@ class Kernel:
             default *= max(float(distances.mean()), 1e-6)
         return replace(self, parameter=default)
 
-    def __call__(self, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
+    def __call__(self, x: Any, y: Any, out: Floats | None = None) -> Floats:
         """len(x) × len(y) values, in float32 unless `x` is finer."""
         if out is None:
-            out = np.empty((len(x), len(y)), np.result_type(x, np.float32))
+            out = np.empty((len(x), len(y)), np.result_type(x.dtype, np.float32))
         self.kind.measure(x, y, out)
         if self.kind.transform is not None:
             assert self.parameter is not None, "call fitted() first"
             self.kind.transform(out, self.parameter, x.shape[1])
         return out
 
-    def among(self, x: Floats) -> Among:
+    def among(self, x: Table) -> Among:
         """For fitting, which asks for many blocks of the kernel between rows of one table."""
         if self.name != "gaussian" or x.dtype != np.float32:
             return lambda rows, columns, out: self(x[rows], x[columns], out)
         from cellmorph_cli.learn.svm.gaussian import from_products
 
         assert self.parameter is not None, "call fitted() first"
-        squares, rate = np.vecdot(x, x), 0.5 / self.parameter
+        squares, rate = _squares(x), 0.5 / self.parameter
 
         def block(rows: Picked, columns: Picked, out: Floats) -> Floats:
             _products(x[rows], x[columns], out)

@@ -4,14 +4,15 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cellmorph_cli.arrays import Array, Flags, Floats, Integers
-from cellmorph_cli.learn.examples import Blocks, Examples, matrix
+from cellmorph_cli.learn.examples import Blocks, Examples, matrix, table
 from cellmorph_cli.learn.parallel import parallel_map, slices
 from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.sparse_rows import SparseRows, Table, dense
 from cellmorph_cli.learn.svm import multiclass
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.kernels import Kernel
@@ -34,6 +35,12 @@ class Svm(Configurable):
     mask: int = setting(int, 3, least=1, most=3)
     cache_mb: float = setting(float, 448, above=0, below=1e15)
     max_steps: int | None = setting(int, None, least=1, below=1e15)  # None: the solver's own cap
+
+    @property
+    def ignores_origin(self) -> bool:
+        """Whether moving all rows alike changes no answer. Such a machine reads sparse rows."""
+        name = self.kernel.name
+        return name == "gaussian" or (name == "linear" and self.solver == "smo")
 
     def fit(self, examples: Examples) -> "SvmClassifier":
         return self.fit_costs(examples, [self.cost or self.kernel.kind.cost])[0]
@@ -61,7 +68,8 @@ class Svm(Configurable):
 
         order = np.argsort(examples.labels, kind="stable")
         classes, firsts = np.unique(examples.labels[order], return_index=True)
-        x, starts = matrix(examples.blocks)[order], np.append(firsts, len(order))
+        read = table if self.ignores_origin else matrix
+        x, starts = read(examples.blocks)[order], np.append(firsts, len(order))
         kernel = self.kernel.fitted(x)
         cache = KernelCache(kernel, x, starts, self.cache_mb)
         steps = min(self.max_steps or SOLVERS[self.solver], 2**31)
@@ -100,7 +108,7 @@ class SvmClassifier:
     classes: Integers
     kernel: Kernel
     multiclass: str
-    support_vectors: Floats  # sorted by class
+    support_vectors: Any  # sorted by class; an array, or `SparseRows` if it was fitted to such
     starts: Integers  # where each class begins among them, and where the last ends
     # Vector × class: its α in the contest with that class, or in that class's against the rest.
     coefficients: Floats
@@ -121,11 +129,15 @@ class SvmClassifier:
         }
 
     def scores(self, blocks: Blocks) -> Floats:
-        return self.from_kernel(self.scores_from, matrix(blocks))
+        return self.from_kernel(self.scores_from, table(blocks))
 
-    def from_kernel(self, function: Callable[[Floats], Array], x: Floats) -> Array:
+    def from_kernel(self, function: Callable[[Floats], Array], x: Table) -> Array:
         """`function` of the kernel between `x` and the support vectors, in the precision of `x`."""
-        vectors = self.support_vectors.astype(x.dtype, copy=False)
+        vectors = self.support_vectors
+        if isinstance(vectors, SparseRows):
+            x = x if isinstance(x, SparseRows) else SparseRows.of(x)
+        else:
+            x, vectors = dense(x), vectors.astype(x.dtype, copy=False)
         parts = slices(len(x), multiclass.rows_at_once(len(self.classes)))
         return np.concatenate(
             parallel_map(lambda rows: function(self.kernel(x[rows], vectors)), parts)

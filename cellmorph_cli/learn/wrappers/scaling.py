@@ -1,13 +1,16 @@
 """Bring every feature to one range, so that none dominates by its unit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, matrix
+from cellmorph_cli.arrays import Array, Floats, Integers
+from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, table
 from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.sparse_rows import SparseRows, Table, by_columns, dense
+from cellmorph_cli.learn.svm.svm import Svm
 
 FARTHEST = 1e6  # keeps the squares of wild test values within float32
 
@@ -28,18 +31,32 @@ class Scaling:
     unit: Floats
 
     @classmethod
-    def fit(cls, x: Floats, method: str = "midrange") -> "Scaling":
-        low, high = x.min(axis=0), x.max(axis=0)
-        centre, unit = (np.asarray(part, np.float32) for part in METHODS[method](x, low, high))
-        columns = np.flatnonzero((high > low) & (unit > 0))
+    def fit(cls, x: Table, method: str = "midrange") -> "Scaling":
+        def figures(x: Floats) -> tuple[Array, ...]:
+            low, high = x.min(axis=0), x.max(axis=0)
+            centre, unit = (np.asarray(part, np.float32) for part in METHODS[method](x, low, high))
+            return centre, unit, (high > low) & (unit > 0)
+
+        centre, unit, varied = by_columns(figures, x)
+        columns = np.flatnonzero(varied)
         return cls(columns, centre[columns], unit[columns])
 
-    def __call__(self, x: Floats) -> Floats:
-        scaled = x.take(self.columns, axis=1).astype(np.float32, copy=False)
+    def __call__(self, x: Table) -> Floats:
+        kept = dense(x[:, self.columns]) if isinstance(x, SparseRows) else x.take(self.columns, 1)
+        scaled = kept.astype(np.float32, copy=False)
         with np.errstate(over="ignore"):
             scaled -= self.centre
             scaled /= self.unit
         return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+
+    def block(self, x: Table) -> Blocks:
+        """The scaled rows as one block, which is sparse if `x` is and its zeros stay zeros."""
+        if not isinstance(x, SparseRows) or self.centre.any():
+            return {"scaled": self(x)}
+        x = x[:, self.columns]
+        with np.errstate(over="ignore"):
+            values = (x.values / self.unit[x.columns]).clip(-FARTHEST, FARTHEST)
+        return {"scaled": cast(Array, replace(x, values=values))}
 
 
 @dataclass(frozen=True)
@@ -50,10 +67,13 @@ class Scaled(Configurable):
     scaling: str = setting(str, "midrange", among=METHODS)
 
     def fit(self, examples: Examples) -> "ScaledClassifier":
-        x = matrix(examples.blocks)
+        x = table(examples.blocks)
         scaling = Scaling.fit(x, self.scaling)
-        x = scaling(x)
-        return ScaledClassifier(scaling, self.inner.fit(examples.with_blocks({"scaled": x})))
+        if isinstance(x, SparseRows) and isinstance(self.inner, Svm) and self.inner.ignores_origin:
+            scaling = replace(scaling, centre=np.zeros_like(scaling.centre))
+        examples = examples.with_blocks(scaling.block(x))
+        del x  # it can be a copy of all the blocks
+        return ScaledClassifier(scaling, self.inner.fit(examples))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,4 +86,4 @@ class ScaledClassifier:
         return self.inner.classes
 
     def scores(self, blocks: Blocks) -> Floats:
-        return self.inner.scores({"scaled": self.scaling(matrix(blocks))})
+        return self.inner.scores(self.scaling.block(table(blocks)))

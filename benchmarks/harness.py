@@ -32,7 +32,7 @@ def run(name: str | Path, *arguments: object, output: Path | None = None) -> Run
         printed = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in (0, 3):  # 3: a real export has a few damaged images
         sys.exit(f"{name} ended with code {process.returncode}")
     return Run(seconds, usage.ru_maxrss / 1024, printed)
 

@@ -31,6 +31,14 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def content_of(image: str) -> str:
+    """Its path stands for a file that cannot be read, which `identify` reports if it is chosen."""
+    try:
+        return digest(read_bytes(image))
+    except (OSError, CellmorphError):
+        return image
+
+
 def identify(
     cells: Iterable[Cell],
     known: Mapping[str, Fingerprint] | None = None,

@@ -33,6 +33,7 @@ from cellmorph_cli.cells.trees import (
     placed,
     tree_cell,
 )
+from cellmorph_cli.cells.verdicts import with_verdicts
 from cellmorph_cli.errors import CellmorphError, describe_failure
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class Reader:
         self._check_mapping()
         self._note(cells)
         return Listing(
-            self._reviewed([*map(self._as_found_now, stored), *cells]),
+            with_verdicts([*map(self._as_found_now, stored), *cells], self._listings),
             white={number for listing in self._listings for number in listing.white},
             skipped=[each for listing in self._listings for each in listing.skipped],
             queues={path for listing in self._listings for path in listing.queues},
@@ -244,20 +245,6 @@ class Reader:
                 log.warning(
                     "%s: the XPath '%s' matches nothing in any cell", self.mapping.source, key
                 )
-
-    def _reviewed(self, cells: list[Cell]) -> list[Cell]:
-        """A review's verdict on a cell sets aside the label in the database that it was made of."""
-        reviews = [cell for listing in self._listings if listing.review for cell in listing.cells]
-        if not reviews:
-            return cells
-        judged = {(cell.image, cell.box) for cell in reviews if cell.label is not None}
-        files = {None, *(cell.database for cell in reviews)}
-        return [
-            cell._replace(label=None, name=None)
-            if cell.database not in files and (cell.image, cell.box) in judged
-            else cell
-            for cell in cells
-        ]
 
 
 def _tree(path: str) -> Tree:

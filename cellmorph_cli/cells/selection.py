@@ -13,7 +13,7 @@ from typing import Self
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import GROUP_OF, parse_class
-from cellmorph_cli.cells.identity import digest, merge_copies, read_bytes
+from cellmorph_cli.cells.identity import content_of, merge_copies
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 
 log = logging.getLogger(__name__)
@@ -175,18 +175,10 @@ def _with_places(mentions: Sequence[Cell]) -> Iterator[Cell]:
 
 def _with_merged_labels(mentions: Sequence[Cell]) -> list[Cell]:
     """A review, or a copy in another folder, may overrule a mention's own label."""
-    contents = {image: _content(image) for image in {c.image for c in mentions if not c.content}}
+    contents = {image: content_of(image) for image in {c.image for c in mentions if not c.content}}
     identified = [c._replace(content=c.content or contents[c.image]) for c in mentions]
     merged = {cell.identity: cell for cell in merge_copies(identified)}
     return [merged[cell.identity] for cell in identified]
-
-
-def _content(image: str) -> str:
-    """A file that cannot be read is reported later, and only if it is chosen."""
-    try:
-        return digest(read_bytes(image))
-    except (OSError, CellmorphError):
-        return image
 
 
 def _absent(patterns: Patterns) -> str:

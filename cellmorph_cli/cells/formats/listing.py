@@ -21,3 +21,4 @@ class Listing(NamedTuple):
     white: Collection[int] = ()  # own classes that it says are white cells
     skipped: Sequence[Skipped] = ()
     queues: Collection[str] = ()  # databases that were saved from a review queue
+    saved: str = ""  # when a review was, in ISO 8601 and UTC, so that the texts sort as times

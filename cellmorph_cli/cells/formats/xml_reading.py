@@ -42,7 +42,8 @@ def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
     cells = _cells(document, _native_records(root), 0, ["."])
     queues = [os.path.abspath(path)] if root.get("queue") else []
     skipped = list(_skipped(document))
-    return Listing(cells, review=review, white=_white(root), skipped=skipped, queues=queues)
+    white, saved = _white(root), root.get("saved", "")
+    return Listing(cells, review=review, white=white, skipped=skipped, queues=queues, saved=saved)
 
 
 def _white(root: Any) -> set[int]:

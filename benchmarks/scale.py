@@ -28,7 +28,7 @@ from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.examples import matrix
 from cellmorph_cli.learn.wrappers.scaling import Scaling
 from cellmorph_cli.storage.feature_file import FeatureFile
-from cellmorph_cli.storage.libsvm_text import format_lines
+from cellmorph_cli.storage.libsvm_writing import libsvm_text
 
 COPIES = 13  # with PBC's 7,200 cells, 100,800 rows
 VARIED = os.environ.get("CELLMORPH_VARIED", "varied")
@@ -85,7 +85,7 @@ def shapes() -> None:
 
     labels = np.arange(2400) % 400
     x = rng.normal(size=(400, 50))[labels] + rng.normal(size=(2400, 50))
-    train_on("400 classes", list(format_lines(labels, x)))
+    train_on("400 classes", libsvm_text(labels.tolist(), x.astype(np.float32)).splitlines(True))
     for pool, stated in (1000, 10), (99_000, 10), (99_000, 30), (99_000, 50):
         indices, lines = rng.choice(np.arange(3, 100_000), pool, replace=False), []
         for label in [1, 2] * 1000:

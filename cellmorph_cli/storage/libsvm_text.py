@@ -3,12 +3,12 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import BinaryIO, Self, cast
 
 import numpy as np
 
-from cellmorph_cli.arrays import Array, Floats
+from cellmorph_cli.arrays import Array
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.learn.examples import Blocks
@@ -23,14 +23,6 @@ FULLEST_SPARSE = 0.02  # a wider table is held sparse if under this share of its
 _LABEL = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _QUERY = re.compile(r"^\s+qid:-?[0-9]+(?!\S)")  # SVMlight's grouping for ranking
 _PAIRS = re.compile(r"(?:\s+[0-9]+:[^\s:_]+)*+\s*")
-
-
-def format_lines(labels: Sequence[int], x: Floats) -> Iterator[str]:
-    """Zeros are left out. Nine digits give back the same float32."""
-    patterns = np.array([f" {index}:%.9g" for index in range(1, x.shape[1] + 1)], object)
-    for label, row in zip(labels, x, strict=True):
-        stated = row.nonzero()[0]
-        yield f"{label}{''.join(patterns[stated].tolist()) % tuple(row[stated].tolist())}\n"
 
 
 class LibsvmText:

@@ -52,7 +52,8 @@ KINDS = {
     "neighbours": _kind("two_stage.neighbours:NeighbourClassifier", "classes vectors starts"),
     "network": _kind("classifiers.network:NetworkClassifier", "classes members"),
     "novelty": _kind(
-        "confidence.novelty:Novelty", "scaling centres limits least_range", spreads="deviations"
+        "confidence.novelty:Novelty", "scaling centres limits least_range most_wild",
+        spreads="deviations",
     ),
     "part": _kind("wrappers.part:Part", "names inner"),
     "referral": _kind("two_stage.referral:Referral", "bad thresholds expert_of reliability"),

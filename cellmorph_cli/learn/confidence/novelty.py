@@ -14,7 +14,7 @@ from cellmorph_cli.learn.sparse_rows import dense_rows
 from cellmorph_cli.learn.wrappers.scaling import Scaling
 
 WIDEST = 20.0  # standard deviations; it takes more than one wild feature to make a cell novel
-USUAL_SHARE, FAMILIAR_SHARE = 0.9, 0.992
+USUAL_SHARE, FAMILIAR_SHARE, TAME_SHARE = 0.9, 0.992, 0.996
 BOUNDS = 1.2, 1.7  # of the limit over the usual distance; few cells give a wild quantile
 FEW = 15  # cells; a class with so many leans on the others for half of what it knows
 # A blank lacks all texture. A class of varied cells can have a limit so wide that it still fits,
@@ -33,6 +33,7 @@ class Novelty:
     deviations: Floats
     limits: Floats  # of each class's distance
     least_range: float = 0.0  # the standard deviation of one cell's values
+    most_wild: int | None = None  # features that lie WIDEST out
 
     @classmethod
     def fit(cls, examples: Examples) -> "Novelty":
@@ -46,12 +47,13 @@ class Novelty:
 
         _, firsts, cells = np.unique(examples.cells, return_index=True, return_inverse=True)
         odd = np.argsort(np.argsort(labels[firsts], kind="stable"))[cells] % 2 == 1
-        distances = np.ones(len(x))
+        distances, wild = np.ones(len(x)), np.zeros(len(x))
         for half in (odd, ~odd):
             centres, deviations = _profiles(x, members * ~half)
             tested = half & np.isin(labels, labels[~half])
             scores = _standard_scores(x[tested], centres, deviations, labels[tested])
             distances[tested] = _distances(scores)
+            wild[tested] = _count_wild(scores)
 
         counts = np.bincount(labels[firsts], minlength=len(members))
         own = np.array([_quantile(distances, member, USUAL_SHARE) for member in members])
@@ -59,7 +61,8 @@ class Novelty:
         usual = (counts * own + FEW * pooled) / (counts + FEW)
         limit = np.clip(_quantile(distances / usual[labels], weights, FAMILIAR_SHARE), *BOUNDS)
         limits = limit * usual * (1 + 0.3 * FEW / (FEW + counts))
-        return cls(scaling, *_profiles(x, members), limits, least_range)
+        most_wild = max(int(_quantile(wild, weights, TAME_SHARE)), 1)
+        return cls(scaling, *_profiles(x, members), limits, least_range, most_wild)
 
     def remoteness(self, blocks: Blocks, guesses: Integers) -> Floats:
         """Each cell's distance over its limit: novel above 1. `guesses` count along the classes."""
@@ -71,7 +74,14 @@ class Novelty:
         far = np.count_nonzero(abs(scores) > FAR, axis=1)
         few_far = far < max(FAR_SHARE * scores.shape[1], FAR_COUNT)
         plausible = few_far & (_ranges(x) >= self.least_range)
+        if self.most_wild is not None:
+            plausible &= _count_wild(scores) <= self.most_wild
         return np.where(plausible, _distances(scores) / self.limits[guesses], np.inf)
+
+
+def _count_wild(scores: Floats) -> Integers:
+    """Among hundreds of features, the two that show a grey picture hardly move the distance."""
+    return np.count_nonzero(abs(scores) >= WIDEST, axis=1)
 
 
 def _ranges(x: Floats) -> Floats:

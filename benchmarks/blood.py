@@ -17,7 +17,7 @@ from PIL import Image, ImageFilter, ImageOps
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import class_numbered
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 
 SETS = {"PBC test": "pbc/test", "Raabin": "raabin", "BCCD": "bccd/cells.xml"}

@@ -14,7 +14,7 @@ from harness import DATA, run
 from outcomes import features
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 
 SLIDES = 200
 MAIN = {"neutrophils": (1, 6, 30), "lymphocytes": (4, 7, 31), "monocytes": (5,)}

@@ -20,7 +20,7 @@ from PIL import Image
 from scale import write_archive
 
 from cellmorph_cli import api
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.learn.learners import LEARNERS
 from cellmorph_cli.recipes.presets.catalogue import PRESETS, choose_recipe

@@ -15,7 +15,7 @@ from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.descriptors.texture import lbp
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jobs.training.trainer import examples_of

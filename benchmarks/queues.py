@@ -17,7 +17,7 @@ from harness import DATA, row, run
 from lxml import etree
 
 from cellmorph_cli.cells.classes import GROUP_OF
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.jobs.prediction import predict_features
 from cellmorph_cli.storage.feature_file import FeatureFile
 from cellmorph_cli.storage.model import load_model

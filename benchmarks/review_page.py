@@ -14,7 +14,7 @@ from harness import DATA, hardware, run
 from playwright.sync_api import sync_playwright
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 STEPS = {

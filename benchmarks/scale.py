@@ -21,8 +21,8 @@ import numpy as np
 from harness import DATA, Run, hardware, row, run, run_parts
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.cells.problems import Problem
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.examples import matrix

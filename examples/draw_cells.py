@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 
 SIZE, BOX, RESOLUTION = (360, 363), Box(100, 101, 160, 160), 0.0986

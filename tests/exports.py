@@ -7,7 +7,7 @@ from pathlib import Path
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 
 _copies = itertools.count()

@@ -11,7 +11,7 @@ from scipy import ndimage
 from cellmorph_cli.descriptors.blood import profiles, region_colour, region_texture
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
 from cellmorph_cli.imaging.preparation.variation import vary
-from cellmorph_cli.imaging.preparation.warp import sample
+from cellmorph_cli.imaging.preparation.warp import warped
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
 from cellmorph_cli.imaging.statistics import moments, perimeter
@@ -112,8 +112,8 @@ def test_sampling_is_cubic_convolution():
     rows, columns = 1 + 15 * plane(1), 1 + 19 * plane(2)
     down, across = keys(rows[..., None] - np.arange(19)), keys(columns[..., None] - np.arange(23))
     expected = np.einsum("abi,ij,abj->ab", down, plane(), across)
-    assert sample(plane()[None], rows, columns)[0] == pytest.approx(expected, abs=1e-5)
-    assert not sample(plane()[None], rows - 30, columns).any()
+    assert warped(plane()[None], rows, columns)[0] == pytest.approx(expected, abs=1e-5)
+    assert not warped(plane()[None], rows - 30, columns).any()
 
 
 def test_moments_match_their_formulas():

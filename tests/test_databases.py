@@ -7,7 +7,7 @@ import pytest
 
 from cellmorph_cli.cells.classes import parse_class
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.errors import CellmorphError
 
 NATIVE = """<?xml version="1.0" encoding="UTF-8"?>

@@ -18,8 +18,8 @@ from test_images import CELL, saved
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.formats.xml_reading import read_xml
-from cellmorph_cli.cells.formats.xml_writing import native_xml
 from cellmorph_cli.cells.images import decode
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.learn.examples import matrix

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.report.pictures import GRID, outlined_picture, plain_picture
 from cellmorph_cli.report.training.page import calibration_bins, calibration_error

@@ -13,7 +13,7 @@ from exports import put_image, write_unlabelled
 from lxml import etree
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.learn.confidence.answers import Answers
 from cellmorph_cli.learn.queues import unsure
 from cellmorph_cli.learn.queues.disputed import most_disputed

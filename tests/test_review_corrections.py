@@ -7,7 +7,7 @@ from exports import put_image
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.storage.feature_file import FeatureFile
 
 pytest_plugins = ["browsing"]

@@ -6,7 +6,7 @@ from exports import put_image, write_slide
 from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 
 pytest_plugins = ["browsing"]
 

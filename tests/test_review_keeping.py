@@ -11,7 +11,7 @@ from lxml import etree
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.jobs.prediction import Prediction
 from cellmorph_cli.report.counting.slides import Finding, Slide
 from cellmorph_cli.report.review.first_format import legends

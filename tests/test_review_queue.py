@@ -9,7 +9,7 @@ from lxml import etree
 from PIL import Image
 
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 
 pytest_plugins = ["browsing"]
 

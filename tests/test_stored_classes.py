@@ -1,7 +1,7 @@
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import TABLE, known_class, own_number, parse_class
-from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.stored_classes import model_numbers, renumbered
+from cellmorph_cli.cells.xml_writing import class_attribute
 
 STORED = {own_number(name): name for name in ("RBC", "Hairy cells", "lymphoblast", "pc", "Mott")}
 

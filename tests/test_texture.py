@@ -76,14 +76,14 @@ def test_sampler_is_correlation_even_beyond_a_tiny_image():
     for tones in (texture()[:30], texture()[:2, :3]):
         tones = hood.plane(patch_of(tones))
         expected = [ndimage.correlate(tones, weights, mode="nearest") for weights in bank]
-        assert np.array_equal(hood.sample(tones, bank), expected)
+        assert np.array_equal(hood.apply_bank(tones, bank), expected)
 
 
 @pytest.mark.parametrize(("radius", "points"), lbp.CIRCLES)
 def test_lbp_matches_scikit_image(radius, points):
     tones = texture(top=255, sigma=0.6)
     ours = hood.uniform_codes(
-        hood.sample(hood.plane(patch_of(tones)), hood.circle(radius, points)), 0
+        hood.apply_bank(hood.plane(patch_of(tones)), hood.circle(radius, points)), 0
     )
     theirs = local_binary_pattern(tones, points, radius, "uniform")
     assert (ours == theirs)[3:-3, 3:-3].mean() > 0.995  # the rest are near ties

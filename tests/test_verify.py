@@ -13,7 +13,7 @@ from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import GROUP_OF, TABLE
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.formats.xml_writing import native_xml
+from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.jobs.prediction import Prediction
 from cellmorph_cli.report.counting.differential import make_scheme
 from cellmorph_cli.report.counting.slides import Finding, Slide

@@ -10,9 +10,9 @@ from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.folders import IMAGE_ENDINGS, files_under
 from cellmorph_cli.cells.formats.coco import is_coco
 from cellmorph_cli.cells.formats.labelme import Outline, parse_document, read_labelme, rectangle
-from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import identify
 from cellmorph_cli.cells.selection import Selection
+from cellmorph_cli.cells.xml_writing import class_attribute
 from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
 
 log = logging.getLogger(__name__)

@@ -68,7 +68,7 @@ def circle(radius: float, points: int) -> Integers:
 
 
 @jit
-def sample(tones: Integers, bank: Integers) -> Integers:
+def apply_bank(tones: Integers, bank: Integers) -> Integers:
     """Correlate a plane with each filter: filters × height × width. Edge pixels repeat outwards."""
     height, width = tones.shape
     count, size, _ = bank.shape

@@ -10,9 +10,9 @@ from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import parse_class
-from cellmorph_cli.cells.formats.xml_writing import class_attribute, native_xml
 from cellmorph_cli.cells.trees import in_export
 from cellmorph_cli.cells.truth import Truth
+from cellmorph_cli.cells.xml_writing import class_attribute, native_xml
 from cellmorph_cli.errors import CellmorphError, NoCellsError
 from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.jobs import mitoses

@@ -100,9 +100,9 @@ def _spots(red: Floats, tissue: Flags) -> list[list[int]]:
 
 def _grow(red: Floats, spot: tuple[int, int], share: float) -> Flags:
     """The pixels joined to `spot` that are less than `share` of the way to the surroundings."""
-    sample = red[::2, ::2].ravel()
-    rank = int(SURROUNDINGS * len(sample))
-    contrast = max(np.partition(sample, rank)[rank] - red[spot], 0)
+    tones = red[::2, ::2].ravel()
+    rank = int(SURROUNDINGS * len(tones))
+    contrast = max(np.partition(tones, rank)[rank] - red[spot], 0)
     parts = ndimage.label(red <= red[spot] + share * contrast, NEIGHBOURS)[0]
     return parts == parts[spot]
 

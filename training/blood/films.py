@@ -63,7 +63,7 @@ def red_cells(film: Image.Image, rng: Generator) -> Image.Image:
 
 
 def unstained(film: Image.Image, rng: Generator) -> Image.Image:
-    """Grey shapes of any size and contrast, as in a radiograph or a picture saved without colour."""
+    """Grey shapes of any size and contrast, as in a radiograph or a picture without colour."""
     side = int(rng.uniform(40, 360))
     left, top = rng.integers(0, min(film.size) - side + 1, 2).tolist()
     grey = film.convert("L").crop((left, top, left + side, top + side)).resize(film.size)

@@ -10,7 +10,7 @@ from PIL import Image
 from cellmorph_cli.arrays import Bytes, Flags, Floats, Integers
 from cellmorph_cli.imaging.distance import depth
 from cellmorph_cli.imaging.patch import Patch
-from cellmorph_cli.imaging.preparation.warp import sample
+from cellmorph_cli.imaging.preparation.warp import warped
 from cellmorph_cli.imaging.regions import bounds, regions
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
@@ -196,7 +196,7 @@ def bent(patch: Patch, amount: float, rng: Generator) -> Patch:
         for axis in places
     )
     layers = np.concatenate([to_dyes(patch.rgb), [parts.cell, parts.nucleus]], dtype=np.float32)
-    layers = sample(layers, rows, columns)
+    layers = warped(layers, rows, columns)
     mask = np.where(layers[4] > 0.5, 255, 128 * (layers[3] > 0.5)).astype(np.uint8)
     window = bounds(mask > 0, 6)
     return replace(patch, rgb=to_rgb(layers[:3, *window]), mask=mask[window])

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.imaging.patch import Patch
-from cellmorph_cli.imaging.preparation.warp import sample
+from cellmorph_cli.imaging.preparation.warp import warped
 from cellmorph_cli.imaging.regions import regions
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import normalised, to_dyes, to_rgb
@@ -32,7 +32,7 @@ def bare_nucleus(donor: Patch, rng: Generator) -> Patch:
     rows, columns = (
         np.array(axis + fraying * field(1.6), np.float32) for axis in np.indices(shape)
     )
-    dyes = sample(np.array(dyes * rng.uniform(0.65, 1.15), np.float32), rows, columns)
+    dyes = warped(np.array(dyes * rng.uniform(0.65, 1.15), np.float32), rows, columns)
     if rng.random() < 0.3:
         dyes = _dragged(dyes, parts.pixel, rng)
     return _with_remains(dyes, parts.pixel, rng)
@@ -49,7 +49,7 @@ def _dragged(dyes: Floats, pixel: float, rng: Generator) -> Floats:
         noise_field((CANVAS, CANVAS // 8), rng.uniform(3, 7), rng), (1, 8), order=1
     )
     layers = np.concatenate([dyes, [strands]], dtype=np.float32)
-    layers = sample(
+    layers = warped(
         layers, np.array(rows + CANVAS / 2, np.float32), np.array(columns + CANVAS / 2, np.float32)
     )
     thinning = 1 - np.exp(-beyond * pixel / rng.uniform(2, 6))
@@ -91,7 +91,7 @@ def smudged(donor: Patch, rng: Generator) -> Patch:
     pattern = 1 + rng.uniform(0.3, 1.2) * (density - 1)
     source = (pattern * blur(inside, rng.uniform(0.5, 4)))[None]
     rows, columns = centre_y + y / size / parts.pixel, centre_x + x / size / parts.pixel
-    smear = sample(source, np.array(rows, np.float32), np.array(columns, np.float32))[0]
+    smear = warped(source, np.array(rows, np.float32), np.array(columns, np.float32))[0]
     smear = smear * (1 + rng.uniform(0, 0.2) * field(4) + rng.uniform(0.04, 0.2) * field(0.3))
     holes = (field(rng.uniform(0.6, 1.8)) - rng.uniform(0.3, 2.5)).clip(0, 0.8)
     smear = (smear * (1 - holes)).clip(0) * rng.uniform(0.3, 0.85)

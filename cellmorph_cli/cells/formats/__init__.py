@@ -1,1 +1,1 @@
-"""One reader or writer a file format."""
+"""One reader a file format."""

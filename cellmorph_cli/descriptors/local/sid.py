@@ -13,7 +13,7 @@ import numpy as np
 from cellmorph_cli.arrays import Array, Bytes
 from cellmorph_cli.descriptors.local.local_grid import POSITION, grid, local_block
 from cellmorph_cli.descriptors.local.sift_histogram import unit_rows
-from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample
+from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, apply_bank, circle, plane
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -39,7 +39,7 @@ def describe(
     rings = []
     for radius in np.geomspace(smallest / 2, largest / 2, RINGS).tolist():
         tones = plane(patch, SIGMA_PER_RADIUS * radius)
-        differences = sample(tones, circle(radius, RAYS))[:, y, x]
+        differences = apply_bank(tones, circle(radius, RAYS))[:, y, x]
         rings.append(differences / UNIT + tones[y, x] / TONE)
     polar = np.transpose(rings, (2, 0, 1))  # points × rings × rays
     radial = np.diff(polar, axis=1)

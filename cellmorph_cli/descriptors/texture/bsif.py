@@ -14,7 +14,7 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.descriptors.texture.code_histogram import bin_names, frequencies, joined
 from cellmorph_cli.descriptors.texture.zones import zone_masks
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.imaging.neighbourhood import binary_codes, plane, sample
+from cellmorph_cli.imaging.neighbourhood import apply_bank, binary_codes, plane
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -32,7 +32,7 @@ def describe(
     patch: Patch, windows: Sequence[int] = (7,), sigma: float = 0.0, zones: Sequence[str] = ("all",)
 ) -> Floats:
     tones, masks = plane(patch, sigma), zone_masks(patch, zones)
-    codes = [binary_codes(sample(tones, filters(size)), 1) for size in windows]
+    codes = [binary_codes(apply_bank(tones, filters(size)), 1) for size in windows]
     return np.concatenate([frequencies(code, 1 << BITS, masks) for code in codes])
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.descriptors.texture.code_histogram import Circles, bin_names, frequencies, joined
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import circle, plane, sample, uniform_codes
+from cellmorph_cli.imaging.neighbourhood import apply_bank, circle, plane, uniform_codes
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -44,8 +44,8 @@ def describe(
     centre = (tones >= tones.mean()).astype(np.int32)
     parts = []
     for radius, points in circles:
-        outer = sample(tones, circle(radius, points))
-        inner = sample(tones, circle(max(radius - 1, 0), points))
+        outer = apply_bank(tones, circle(radius, points))
+        inner = apply_bank(tones, circle(max(radius - 1, 0), points))
         neighbours = uniform_codes(points * outer - outer.sum(axis=0, dtype=np.int32), 0)
         radial = uniform_codes(outer - inner, 0)
         codes = [centre, neighbours, radial]

@@ -11,7 +11,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample
+from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, apply_bank, circle, plane
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
 
@@ -43,7 +43,7 @@ def describe(
 
 def characteristics(tones: Integers) -> Floats:
     """The MAPS, in grey levels."""
-    right, up, left, down = sample(tones, circle(1, 4)) / UNIT
+    right, up, left, down = apply_bank(tones, circle(1, 4)) / UNIT
     dx, dy = right - left, down - up
     return np.abs([tones / TONE, dx, dy, right + left, down + up, np.sqrt(dx * dx + dy * dy)])
 

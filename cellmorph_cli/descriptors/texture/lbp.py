@@ -11,7 +11,7 @@ import numpy as np
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.descriptors.texture.code_histogram import Circles, bin_names, frequencies, joined
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import circle, plane, sample, uniform_codes
+from cellmorph_cli.imaging.neighbourhood import apply_bank, circle, plane, uniform_codes
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -34,7 +34,9 @@ def histograms(tones: Integers, circles: Circles, masks: Flags) -> Floats:
     """P + 2 frequencies for each circle and zone."""
     return np.concatenate(
         [
-            frequencies(uniform_codes(sample(tones, circle(radius, points)), 0), points + 2, masks)
+            frequencies(
+                uniform_codes(apply_bank(tones, circle(radius, points)), 0), points + 2, masks
+            )
             for radius, points in circles
         ]
     )

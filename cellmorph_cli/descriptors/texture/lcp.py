@@ -11,7 +11,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample, uniform_codes
+from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, apply_bank, circle, plane, uniform_codes
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -34,7 +34,7 @@ def describe(
     zones: Sequence[str] = ("all",),
 ) -> Floats:
     tones = plane(patch, sigma)
-    differences = sample(tones, circle(radius, points))
+    differences = apply_bank(tones, circle(radius, points))
     codes = uniform_codes(differences, 0)
     centres = tones.ravel() / TONE
     neighbours = differences.reshape(points, -1).T / UNIT + centres[:, None]

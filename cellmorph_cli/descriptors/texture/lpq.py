@@ -17,7 +17,7 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.descriptors.texture.code_histogram import bin_names, frequencies, joined
 from cellmorph_cli.descriptors.texture.zones import zone_masks
 from cellmorph_cli.errors import CellmorphError
-from cellmorph_cli.imaging.neighbourhood import binary_codes, integer_filters, plane, sample
+from cellmorph_cli.imaging.neighbourhood import apply_bank, binary_codes, integer_filters, plane
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
 
@@ -49,7 +49,7 @@ def describe(
     tones, masks = plane(patch, sigma), zone_masks(patch, zones)
     codes: list[Integers] = []
     for size in windows:
-        responses = sample(tones, filters(size, frequency, correlation))
+        responses = apply_bank(tones, filters(size, frequency, correlation))
         if ternary:
             codes += _ternary_codes(responses, float(ternary))
         else:

@@ -12,7 +12,7 @@ import numpy as np
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.descriptors.texture.zones import zone_masks
 from cellmorph_cli.imaging.distance import hull_corners
-from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, circle, plane, sample
+from cellmorph_cli.imaging.neighbourhood import TONE, UNIT, apply_bank, circle, plane
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
 
@@ -42,7 +42,7 @@ def describe(
 ) -> Floats:
     images = [plane(patch, sigma) / TONE for sigma in sigmas]
     for sigma in gradients:
-        right, up, left, down = sample(plane(patch, sigma), circle(1, 4)) / UNIT
+        right, up, left, down = apply_bank(plane(patch, sigma), circle(1, 4)) / UNIT
         images.append(np.sqrt((right - left) ** 2 + (down - up) ** 2))
     parts = []
     for mask in zone_masks(patch, zones):

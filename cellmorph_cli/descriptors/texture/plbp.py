@@ -11,7 +11,7 @@ from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.descriptors.texture import lbp
 from cellmorph_cli.descriptors.texture.code_histogram import Circles
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import WEIGHT, integer_filters, plane, sample
+from cellmorph_cli.imaging.neighbourhood import WEIGHT, apply_bank, integer_filters, plane
 from cellmorph_cli.imaging.patch import Patch
 
 VERSION = 1
@@ -40,5 +40,5 @@ def describe(
 
 def halve(tones: Integers) -> Integers:
     """The next level: a 5 × 5 binomial low-pass, then every second row and column."""
-    change = sample(tones, BLUR_MINUS_CENTRE)[0, ::2, ::2]
+    change = apply_bank(tones, BLUR_MINUS_CENTRE)[0, ::2, ::2]
     return tones[::2, ::2] + (change + WEIGHT // 2) // WEIGHT

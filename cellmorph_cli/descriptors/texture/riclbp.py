@@ -13,7 +13,7 @@ import numpy as np
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.descriptors.texture.code_histogram import bin_names, frequencies, joined
 from cellmorph_cli.descriptors.texture.zones import zone_masks
-from cellmorph_cli.imaging.neighbourhood import binary_codes, circle, plane, sample
+from cellmorph_cli.imaging.neighbourhood import apply_bank, binary_codes, circle, plane
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
 
@@ -43,7 +43,7 @@ def describe(
     tones, masks = plane(patch, sigma), zone_masks(patch, zones)
     parts = []
     for radius, distance in scales:
-        codes = binary_codes(sample(tones, circle(radius, 2 * DIRECTIONS)), 0)
+        codes = binary_codes(apply_bank(tones, circle(radius, 2 * DIRECTIONS)), 0)
         pairs = np.zeros(len(masks) * 256)
         for direction in range(DIRECTIONS):
             angle = np.pi * direction / DIRECTIONS

@@ -13,7 +13,7 @@ VERSION = 1
 def vary(
     patch: Patch,
     rng: np.random.Generator,
-    variant: int,
+    copy_number: int,
     stain: float = 0.1,
     blur: float = 1.2,
     scale: float = 0.1,

@@ -12,10 +12,10 @@ VERSION = 1
 DIRECTIONS = 8
 
 
-def vary(patch: Patch, rng: np.random.Generator, variant: int) -> Patch:
-    """Variant k is turned by k × 45°, and every other one is mirrored: 16 poses in all."""
-    quarters, oblique = divmod(variant % DIRECTIONS, 2)
-    mirrored = (variant + variant // DIRECTIONS) % 2
+def vary(patch: Patch, rng: np.random.Generator, copy_number: int) -> Patch:
+    """Copy k is turned by k × 45°, and every other one is mirrored: 16 poses in all."""
+    quarters, oblique = divmod(copy_number % DIRECTIONS, 2)
+    mirrored = (copy_number + copy_number // DIRECTIONS) % 2
 
     def pose(pixels: Bytes, beyond: str) -> Bytes:
         pixels = np.rot90(pixels[:, ::-1] if mirrored else pixels, quarters)

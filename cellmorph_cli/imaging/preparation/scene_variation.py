@@ -57,7 +57,7 @@ def _restained(dyes: Floats, rng: Generator, remoteness: float) -> Floats:
     own = np.array([np.log(strength), *(nucleus[1:] / strength)])
     weakest, strongest = np.array(NUCLEAR_STAINS)
     weakest[0], strongest[0] = np.log(0.3), np.log(1.6)  # the darkest chromatin, not its mean
-    target = rng.uniform(weakest, strongest)
+    target = rng.uniform(weakest, strongest, 3)
     target[0] = max(target[0], rng.uniform(weakest[0], strongest[0]))  # faint stains are rarer
     shift = remoteness * (target - own)
 

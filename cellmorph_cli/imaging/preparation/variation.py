@@ -14,7 +14,7 @@ from numpy.random import Generator
 from cellmorph_cli.arrays import Bytes, Flags, Floats
 from cellmorph_cli.imaging.patch import CYTOPLASM, NUCLEUS, Patch
 from cellmorph_cli.imaging.preparation.scene_variation import varied
-from cellmorph_cli.imaging.preparation.warp import sample
+from cellmorph_cli.imaging.preparation.warp import warped
 from cellmorph_cli.imaging.regions import Regions, bounds, regions
 from cellmorph_cli.imaging.smoothing import blur
 from cellmorph_cli.imaging.stain import NUCLEAR_STAINS, normalised, to_rgb
@@ -29,7 +29,7 @@ CUT_OFF, SHRUNKEN = 0.06, 0.2
 HUE_MIXING = (0.2, 0.2), (0.45, 0.2)
 
 
-def vary(patch: Patch, rng: Generator, variant: int, blurring: float = 1.0) -> Patch:
+def vary(patch: Patch, rng: Generator, copy_number: int, blurring: float = 1.0) -> Patch:
     """`blurring` scales how far the microscope and camera may differ."""
     parts = patch.derive(regions)
     remoteness = min(rng.uniform(0, 1.5), 1.0)
@@ -143,7 +143,7 @@ def _respread(
         outside = (distance / (np.hypot(y, x) + 1)).clip(0, 0.7)
         pull = (1 - outside * (1 - 1 / skirt)).astype(np.float32)
         y, x = y * pull, x * pull
-    layers = sample(layers, y + float(centre_y), x + float(centre_x))
+    layers = warped(layers, y + float(centre_y), x + float(centre_x))
     if rng.random() < CUT_OFF * remoteness:
         layers[:, : int(len(down) * rng.uniform(0.15, 0.45))] = 0
     return layers

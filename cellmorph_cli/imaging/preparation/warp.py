@@ -7,7 +7,7 @@ from cellmorph_cli.jit import jit
 
 
 @jit
-def sample(planes: Floats, rows: Floats, columns: Floats) -> Floats:
+def warped(planes: Floats, rows: Floats, columns: Floats) -> Floats:
     """Each float32 plane at the given places, and 0 beyond its edge.
 
     Cubic convolution (Keys 1981): linear interpolation would blur away the finest granules.

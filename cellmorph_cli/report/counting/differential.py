@@ -13,8 +13,8 @@ from typing import NamedTuple
 from scipy.special import betaincinv
 
 from cellmorph_cli.cells.classes import BY_NUMBER, GROUP_OF, TABLE, UNIDENTIFIED
-from cellmorph_cli.cells.formats.xml_writing import class_attribute, legible
 from cellmorph_cli.cells.stored_classes import table_classes
+from cellmorph_cli.cells.xml_writing import class_attribute, legible
 from cellmorph_cli.report.counting.thresholds import Thresholds
 
 # Counted like classes, which are never negative.

@@ -1,13 +1,11 @@
 """Differential counts as a table, as CSV and as JSON."""
 
-import csv
-import io
 import json
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.report.counting.differential import (
     DENOMINATOR,
     SKIPPED,
@@ -21,7 +19,8 @@ from cellmorph_cli.report.counting.differential import (
 )
 from cellmorph_cli.report.counting.slides import Slide
 from cellmorph_cli.report.counting.thresholds import Thresholds
-from cellmorph_cli.report.text import aligned, inert, one_line
+from cellmorph_cli.report.csv_text import csv_line
+from cellmorph_cli.report.text import aligned, one_line
 
 NOT_ASSESSED, NEEDS_REVIEW = "not assessed", "needs review"
 QUEUED = "only the cells of a review queue, which are no fair sample; name the whole slide too"
@@ -71,7 +70,7 @@ class Counts(NamedTuple):
                 row = shared | _record(figures)
                 if figures.cells is None:
                     row["count"] = NOT_ASSESSED
-                yield _csv_line(row[column] for column in CSV_COLUMNS)
+                yield csv_line(row[column] for column in CSV_COLUMNS)
 
     def json(self) -> Iterator[str]:
         nameable = self.scheme.nameable or ()
@@ -131,10 +130,3 @@ def _record(figures: Figures) -> dict[str, Any]:
         "high": high,
         "per_100": None if line.white else share,
     }
-
-
-def _csv_line(values: Iterable[object]) -> str:
-    line = io.StringIO()
-    writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(inert(one_line(legible(v))) if isinstance(v, str) else v for v in values)
-    return line.getvalue()

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity, class_names
 from cellmorph_cli.cells.classes import BY_NUMBER
-from cellmorph_cli.cells.formats.xml_writing import legible
 from cellmorph_cli.cells.images import check_cell, image_size
 from cellmorph_cli.cells.stored_classes import table_classes
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError, NoCellsError, NotACellError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction

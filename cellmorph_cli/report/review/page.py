@@ -6,9 +6,9 @@ from itertools import islice
 
 from cellmorph_cli.cells.cell import class_names
 from cellmorph_cli.cells.classes import BY_NUMBER
-from cellmorph_cli.cells.formats.xml_writing import class_attribute
 from cellmorph_cli.cells.identity import digest
 from cellmorph_cli.cells.stored_classes import table_classes
+from cellmorph_cli.cells.xml_writing import class_attribute
 from cellmorph_cli.errors import NoCellsError
 from cellmorph_cli.report.counting.differential import DENOMINATOR, SKIPPED, UNLABELLED, Scheme
 from cellmorph_cli.report.counting.slides import scheme_for

@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from cellmorph_cli.cells.classes import CellClass, belongs
-from cellmorph_cli.cells.formats.xml_writing import class_attribute, legible, native_xml
+from cellmorph_cli.cells.xml_writing import class_attribute, legible, native_xml
 from cellmorph_cli.jobs.prediction import Prediction
 from cellmorph_cli.report.counting.slides import Finding, Slide
 

@@ -7,7 +7,7 @@ from typing import Any
 from lxml import html
 from lxml.builder import ElementMaker
 
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.study.cohort import Study, telling_cells

@@ -11,7 +11,7 @@ from cellmorph_cli.arrays import Floats
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.study.measurements import Measurements
-from cellmorph_cli.report.counting.formats import _csv_line
+from cellmorph_cli.report.csv_text import csv_line
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,10 @@ def measurement_csv(measured: Measurements, by: str) -> Iterator[str]:
     # Excel needs the mark to read UTF-8. Some other programs stumble on it, so ASCII has none.
     if not all(str(field).isascii() for heading in headings for field in heading):
         yield BYTE_ORDER_MARK
-    yield _csv_line(header)
+    yield csv_line(header)
     for heading, row in zip(headings, values, strict=True):
         numbers = ("" if np.isnan(value) else f"{value:.6g}" for value in row.tolist())
-        yield ",".join([_csv_line(heading).removesuffix("\n"), *numbers]) + "\n"
+        yield ",".join([csv_line(heading).removesuffix("\n"), *numbers]) + "\n"
 
 
 def _slide(cell: Cell) -> str | None:

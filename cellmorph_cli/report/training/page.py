@@ -7,7 +7,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats
 from cellmorph_cli.cells.classes import TABLE, table_order
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.prediction import Prediction
 from cellmorph_cli.jobs.training.assessment import Assessment

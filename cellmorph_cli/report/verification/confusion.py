@@ -9,7 +9,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.images import on_images
 from cellmorph_cli.jobs.prediction import Prediction

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.recipes.preset import Preset
 from cellmorph_cli.report.verification import tables

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.report.verification.by_cell import Figures
 from cellmorph_cli.report.verification.sheet import E, Element
 

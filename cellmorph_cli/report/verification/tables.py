@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cellmorph_cli.cells.formats.xml_writing import legible
+from cellmorph_cli.cells.xml_writing import legible
 from cellmorph_cli.report.text import aligned, one_line
 from cellmorph_cli.report.verification.by_cell import Figures
 

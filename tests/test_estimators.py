@@ -59,7 +59,6 @@ def test_scikit_learns_own_checks(estimator):
         {"kernel": "sigmoid", "gamma": 0.01, "coef0": -0.5},
         {"kernel": laplacian_kernel},
     ],
-    ids=str,
 )
 def test_svc_predicts_as_theirs(parameters):
     assert agreement(X, UNSEEN, Y, **parameters) >= 0.995

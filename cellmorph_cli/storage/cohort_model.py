@@ -20,10 +20,9 @@ from cellmorph_cli.files import ZIP, check_outputs, kind_of, written_whole
 from cellmorph_cli.learn.cohort.pooled import Member, PooledClassifier, Standard
 from cellmorph_cli.recipes.recipe import Recipe
 from cellmorph_cli.storage.documents import read_recipe, recipe_data
-from cellmorph_cli.storage.model import Model, load_model
+from cellmorph_cli.storage.model import COHORT_DOCUMENT, Model, load_model
 
 FORMAT_VERSION = 1
-DOCUMENT = "cohort"  # the archive's first member, by which the file is known
 MEMBER_PARTS = "centre", "unit", "weights"  # the arrays of member N are N.centre, and so on
 
 
@@ -50,7 +49,7 @@ class CohortModel:
             "members": [[pool, member.share] for pool, member in members.items()],
         }
         arrays: dict[str, Array] = {
-            DOCUMENT: np.frombuffer(json.dumps(document).encode(), np.uint8),
+            COHORT_DOCUMENT: np.frombuffer(json.dumps(document).encode(), np.uint8),
             "trained_on": self.trained_on,
             "biases": self.classifier.biases,
         }
@@ -71,7 +70,7 @@ def _head(path: str) -> bytes:
 
 
 def _is_cohort_model(head: bytes) -> bool:
-    return head.startswith(ZIP) and head[30:].startswith(f"{DOCUMENT}.npy".encode())
+    return head.startswith(ZIP) and head[30:].startswith(f"{COHORT_DOCUMENT}.npy".encode())
 
 
 def check_cohort_output(path: str) -> None:
@@ -104,7 +103,7 @@ def load_cohort_model(path: str) -> CohortModel:
 
 
 def _read(arrays: Mapping[str, Array]) -> CohortModel:
-    document = json.loads(arrays[DOCUMENT].tobytes())
+    document = json.loads(arrays[COHORT_DOCUMENT].tobytes())
     if document["version"] > FORMAT_VERSION:
         raise NewerVersionError
     members = {}

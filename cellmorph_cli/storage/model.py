@@ -26,6 +26,7 @@ from cellmorph_cli.storage import documents
 from cellmorph_cli.storage.migrations import migrated
 
 FORMAT, FORMAT_VERSION = "cellmorph model", 2
+COHORT_DOCUMENT = "cohort"  # the first member of a cohort model's archive
 BUILTIN = "builtin"
 BUILTIN_PATH = os.path.join(os.path.dirname(__file__), "builtin.model")
 # For feature files without the network's block, which a rerun never adds by itself.
@@ -143,6 +144,8 @@ def _check_unpacked_size(file: BinaryIO, path: str) -> None:
 
 def _read(archive: Mapping[str, Array], path: str) -> Model:
     document = json.loads(archive["model"].tobytes()) if "model" in archive else {}
+    if COHORT_DOCUMENT in archive:
+        raise CellmorphError(f"{path}: a model of patients, not of cells; give it to cohort -l")
     if document.get("format") != FORMAT:
         raise CellmorphError(f"{path}: not a cellmorph model, but another archive")
     if document["version"] > FORMAT_VERSION:

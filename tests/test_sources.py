@@ -124,7 +124,7 @@ def test_predict_says_how_sure_it_is_and_at_what_scale(run, archive):
         ]
 
     for row in rows("BL", "-j", 1):
-        assert sum(row["probabilities"].values()) == pytest.approx(1, abs=0.002)
+        assert 0.95 < sum(row["probabilities"].values()) < 1.002  # the rest is for "no cell"
         assert row["probabilities"][str(row["guess"])] == row["confidence"]
         assert (row["reason"] is None) == (row["class"] != 0)
         assert 0.09 < row["resolution"] < 0.11

@@ -12,17 +12,18 @@
 const FAMILY = `cellmorph work ${JSON.stringify(data.title)} `;
 const cellOfKey = new Map(cells.map((cell) => [cell.key, cell]));
 
-// Whether the text will outlive the tab. The tab's history at least survives a reload.
+// Whether the text will outlive the tab. It also goes into the tab's history, which survives a
+// reload even if the storage is forbidden, or has not yet taken the last write.
 function keep(key, text) {
+  try {
+    history.replaceState({ ...history.state, [key]: text }, "");
+  } catch {
+    // Safari limits how often; the next step stores everything again.
+  }
   try {
     localStorage.setItem(key, text);
     return true;
   } catch { // forbidden or full
-    try {
-      history.replaceState({ ...history.state, [key]: text }, "");
-    } catch {
-      // Safari limits how often; the next step stores everything again.
-    }
     return false;
   }
 }

@@ -10,6 +10,7 @@ import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -53,10 +54,8 @@ class _QuickCache:
     """
 
     def __init__(self, plain: Any) -> None:
-        from numba.core.runtime import rtsys
-
         self.plain, self.cache_path = plain, plain.cache_path
-        self.start_runtime, self.load_code = rtsys.initialize, plain._load_overload
+        self.load_code = plain._load_overload
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.plain, name)
@@ -64,7 +63,7 @@ class _QuickCache:
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler and scipy.linalg. Machine code needs neither.
         with suppress(Exception):
-            self.start_runtime(context)
+            _link_runtime()
             return self.load_code(signature, context)
         try:
             return self.plain.load_overload(signature, context)
@@ -76,6 +75,19 @@ class _QuickCache:
         # Two first runs must not give one file name to different signatures.
         with suppress(Exception), locked(self.cache_path, wait=True):
             self.plain.save_overload(signature, compiled)
+
+
+@cache
+def _link_runtime() -> None:
+    """Name the C half of Numba's runtime to the linker.
+
+    Starting the runtime would also compile its other half, which each cached kernel holds already.
+    """
+    from llvmlite.binding import add_symbol  # type: ignore[import-untyped]
+    from numba.core.runtime._nrt_python import c_helpers
+
+    for name, address in c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

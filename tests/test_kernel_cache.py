@@ -45,8 +45,16 @@ def test_a_change_in_any_imported_file_or_damage_compiles_anew(answer, tmp_path)
 
 
 def test_a_numba_with_other_private_parts_still_keeps_kernels(answer):
-    without = "import numba.core.cpu, numba.core.runtime; del numba.core.runtime.rtsys"
+    without = "import sys, numba.core.cpu; sys.modules['numba.core.runtime._nrt_python'] = None"
     assert [answer(without), answer(without)] == [(4, "compiled"), (4, "loaded")]
+
+
+def test_a_kept_kernel_makes_arrays_without_compiling_the_runtime(answer, tmp_path):
+    (tmp_path / "outer.py").write_text(
+        f"{HEADER}import numpy\n@jit\ndef twice(x): return len(numpy.empty(2 * x))"
+    )
+    barred = "from numba.core.runtime import nrtdynmod; del nrtdynmod.compile_nrt_functions"
+    assert [answer(), answer(barred)] == [(2, "compiled"), (2, "loaded")]
 
 
 def test_the_folders_that_were_used_longest_ago_are_removed(tmp_path, monkeypatch):

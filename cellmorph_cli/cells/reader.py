@@ -17,7 +17,6 @@ from cellmorph_cli.cells.folders import (
     walk,
 )
 from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
-from cellmorph_cli.cells.formats.json_reading import may_be_database, read_json
 from cellmorph_cli.cells.formats.listing import Listing
 from cellmorph_cli.cells.formats.mappings import Schema
 from cellmorph_cli.cells.formats.xml_document import BrokenXmlError
@@ -134,8 +133,12 @@ class Reader:
         if path.lower().endswith(".xml"):
             listing = read_xml(path, self.mapping)
             self.foreign += [path] * (listing is None)
+        elif path.lower().endswith(".json"):
+            from cellmorph_cli.cells.formats.json_reading import read_json
+
+            listing = read_json(path)
         else:
-            listing = read_json(path) if path.lower().endswith(".json") else self._yolo.read(path)
+            listing = self._yolo.read(path)
         if listing is None:
             return None
         self._listings.append(listing._replace(cells=[*map(placed, listing.cells)]))
@@ -200,6 +203,8 @@ class Reader:
                 if listing := self._database(path):
                     yield listing
             except (OSError, CellmorphError) as error:
+                from cellmorph_cli.cells.formats.json_reading import may_be_database
+
                 is_json = name.lower().endswith(".json") and not isinstance(error, OSError)
                 if is_json and not may_be_database(path):
                     continue

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from cellmorph_cli.arrays import Integers
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.errors import NewerVersionError
-from cellmorph_cli.recipes.steps import FROM_FILES, VARYING, module_of
+from cellmorph_cli.recipes.steps import FROM_FILES, TRAINED, VARYING, module_of
 
 BOXES, WHOLE_IMAGES, MIXED = "boxes", "whole images", "boxes and whole images"
 
@@ -73,8 +73,7 @@ class Step:
 
     def trained_on(self) -> Integers | None:
         """The hashes of the labelled images that a step's own network was fitted to, if any."""
-        known = getattr(self.module(), "trained_on", None)
-        return known and known(**self.parameters)
+        return self.module().trained_on(**self.parameters) if self.name in TRAINED else None
 
     def difference(self, found: "Step | None") -> str | None:
         """Why `found` would give other values than this step. Both have their versions."""

@@ -66,6 +66,9 @@ DESCRIPTORS = {
 # locate(**parameters), which says where the file is now.
 FROM_FILES = {"onnx": "descriptors.external.onnx_file"}
 
+# Descriptors with a network of their own. They also have trained_on(**parameters).
+TRAINED = {"embedding"}
+
 # The released versions that are no longer the newest, by name and version.
 EARLIER: dict[tuple[str, int], str] = {}
 

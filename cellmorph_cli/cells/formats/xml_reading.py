@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import MUNICH_CODES, parse_class, whole_number
@@ -128,6 +127,8 @@ def _cell(record: Mapping[str, str], origin: int, folders: Sequence[str], databa
 def _locate(name: str, folders: Sequence[str]) -> str:
     name = name.strip().replace("\\", "/")
     if name.startswith("file:///"):
+        from urllib.parse import unquote
+
         return os.path.normpath(unquote(name.removeprefix("file://"), errors="surrogateescape"))
     places = [os.path.normpath(os.path.join(folder, name)) for folder in folders]
     return next(filter(os.path.exists, places[:-1]), places[-1])

@@ -67,6 +67,8 @@ class Program(click.Command):
             say(f"Error: {describe_failure(error)}")
             _abandon_unwritable_output()
             sys.exit(FAILED)
+        finally:
+            gc.freeze()  # Python's last collection would walk every imported module for nothing
 
 
 class Command(Program):
@@ -108,7 +110,6 @@ class Command(Program):
         finally:
             messages.release_held()
             log.removeHandler(messages)
-            gc.freeze()  # Python's last collection would walk all of Numba for nothing
         if messages.skipped:
             ctx.exit(SKIPPED)
 

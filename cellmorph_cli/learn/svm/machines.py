@@ -15,7 +15,7 @@ from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.working_sets import Dual, Rows, advance, places
 
 LARGEST_WORKING_SET = 3072  # a machine crawls once its free coefficients outgrow it
-CELLS_A_TASK = 2000  # smaller machines share a task, for a call costs more than they do
+CELLS_A_TASK = 1200  # smaller machines share a task, for a call costs more than they do
 
 
 class Stopping(NamedTuple):

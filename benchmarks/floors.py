@@ -94,7 +94,7 @@ def commands() -> None:
         "cellmorph report DB -o out/page.html",
         "cellmorph segment DB -o out",
         "cellmorph measure DB",
-        "extractcelltype lymphocyte DB -o out",
+        "extractcelltype eosinophil DB -o out",
     ):
         times = [
             beside(whole(line.replace("DB", archive(n))), image_floor(archive(n))) for n in SIZES

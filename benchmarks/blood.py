@@ -13,6 +13,7 @@ import outcomes
 from harness import DATA, hardware, run, yardstick_rate
 from outcomes import BLAST, MATURE, Outcome
 from PIL import Image, ImageFilter, ImageOps
+from varied_boxes import write_varied_boxes
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import class_numbered
@@ -151,12 +152,7 @@ def unseen(scratch: Path) -> None:
 
 
 def speed(scratch: Path) -> None:
-    rng, cells = np.random.default_rng(0), Databases([DATA / "pbc/test-xml"]).mentions()
-    sizes = rng.integers(119, 268, (len(cells), 2)).tolist()
-    boxes = [Box(180 - width // 2, 181 - height // 2, width, height) for width, height in sizes]
-    (folder := scratch / "varied").mkdir()
-    varied = (cell._replace(box=box) for cell, box in zip(cells, boxes, strict=True))
-    (folder / "cells.xml").write_bytes(native_xml(varied))
+    cells = write_varied_boxes(DATA / "pbc/test-xml", folder := scratch / "varied")
     rate = len(cells) / min(run("predict", "-q", folder).seconds for _ in range(2))
     peer = yardstick_rate(folder)
     print(

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from harness import DATA, row, run
 from lxml import etree
+from outcomes import MORE
 
 from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.cells.xml_writing import native_xml
@@ -97,7 +98,6 @@ def unsure(features: FeatureFile) -> None:
 
 if __name__ == "__main__":
     folder, wanted = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["disputed", "unsure"]
-    more = Path(os.environ.get("CELLMORPH_MORE_DATA", "")).resolve()
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
@@ -106,4 +106,4 @@ if __name__ == "__main__":
             disputed(features_of(DATA / "pbc/test", folder / "pbc-test.data"))
         if "unsure" in wanted:
             row("draw", "adapted on", "guess", "mean over classes", "class")
-            unsure(features_of(more / "hospital/export", folder / "hospital.data"))
+            unsure(features_of(MORE / "hospital/export", folder / "hospital.data"))

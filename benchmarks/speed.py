@@ -13,12 +13,11 @@ import numpy as np
 from harness import DATA, best_of, hardware, run, run_parts, yardstick_rate
 from sklearn.datasets import load_digits, make_classification
 from sklearnex.svm import SVC
+from varied_boxes import write_varied_boxes
 
 from cellmorph_cli import estimators
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.problems import Problem
-from cellmorph_cli.cells.xml_writing import native_xml
-from cellmorph_cli.imaging.box import Box
 from cellmorph_cli.jobs.training.trainer import TrainingSet
 from cellmorph_cli.learn.examples import Examples, matrix
 from cellmorph_cli.learn.svm.svm import Svm
@@ -43,12 +42,7 @@ def whole(repeats: int, *command: object) -> float:
 
 
 def extraction() -> None:
-    rng, cells = np.random.default_rng(0), Databases([TRAIN]).mentions()
-    sizes = rng.integers(119, 268, (len(cells), 2)).tolist()
-    boxes = [Box(180 - width // 2, 181 - height // 2, width, height) for width, height in sizes]
-    Path("varied").mkdir()
-    varied = (cell._replace(box=box) for cell, box in zip(cells, boxes, strict=True))
-    Path("varied/cells.xml").write_bytes(native_xml(varied))
+    cells = write_varied_boxes(TRAIN, Path("varied"))
     for name, folder in (("160 × 160 boxes", TRAIN), ("boxes of 119 to 267", Path("varied"))):
         ours = min(run("cellfeatures", folder, *THESIS, "-o", f"{name}{n}").seconds for n in "ab")
         peer = len(cells) / yardstick_rate(folder)

@@ -72,7 +72,7 @@ class LibsvmText:
         """Those that a line uses and `layout` lacks, once it is a model's."""
         return np.setdiff1d(self._used, np.array(self.layout[0].columns, int))
 
-    def blocks(self, cells: Sequence[Cell], variants: int = 1) -> Blocks:
+    def blocks(self, cells: Sequence[Cell], rows_a_cell: int = 1) -> Blocks:
         """The columns of `layout`. Any other feature was 0 in every training cell."""
         name, columns, _ = self.layout[0]
         first, last = int(columns[0]), int(columns[-1])

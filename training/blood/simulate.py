@@ -7,8 +7,8 @@ import numpy as np
 from films import cleared, clutter, on_film, red_cells, unstained
 from PIL import Image, ImageFilter
 from retouching import bent
-from simulation import BLAST, DONORS, KINDS, SMUDGE, THROMBOCYTE, Workshop
-from sources import NO_CELL, SIMULATED, WORK, cells_of, on_all_cores
+from simulation import DONORS, KINDS, THROMBOCYTE, Workshop
+from sources import BLAST, NO_CELL, SIMULATED, SMUDGE, WORK, cells_of, on_all_cores
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import class_numbered

@@ -25,6 +25,7 @@ from retouching import (
     with_rim,
 )
 from smudges import bare_nucleus, smudged
+from sources import BLAST, SMUDGE
 
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.imaging.regions import regions
@@ -32,9 +33,8 @@ from cellmorph_cli.imaging.stain import normalised
 
 Item = TypeVar("Item")
 
-NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE, BLAST = 1, 4, 5, 9, 101, 11
+NEUTROPHIL, LYMPHOCYTE, MONOCYTE, MYELOCYTE, PROMYELOCYTE = 1, 4, 5, 9, 101
 EOSINOPHIL, BASOPHIL, BAND, METAMYELOCYTE, THROMBOCYTE, ERYTHROBLAST = 2, 3, 6, 10, 25, 102
-SMUDGE = 24
 GRANULOCYTES = NEUTROPHIL, BAND, METAMYELOCYTE, MYELOCYTE, PROMYELOCYTE
 DONORS = *GRANULOCYTES, EOSINOPHIL, BASOPHIL, LYMPHOCYTE, MONOCYTE, BLAST, THROMBOCYTE, ERYTHROBLAST
 

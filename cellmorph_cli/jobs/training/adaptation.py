@@ -10,7 +10,7 @@ from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
-from cellmorph_cli.learn.adaptation.continuation import Continued, is_own, joined
+from cellmorph_cli.learn.adaptation.continuation import Continued, count_own_cells, is_own, joined
 from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
 from cellmorph_cli.learn.confidence.abstention import ENOUGH_CELLS, AbstainingClassifier, Tested
@@ -105,8 +105,7 @@ class Adapter(Trainer):
 
     def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Tested:
         """The laboratory's own cells set the limits, where there are enough of them."""
-        own = is_own(examples)
-        testable = own if own[examples.originals].sum() >= ENOUGH_CELLS else None
+        testable = is_own(examples) if count_own_cells(examples) >= ENOUGH_CELLS else None
         abstaining = with_confidence(self.learner(), self.specification, group_of)
         return abstaining.fit_and_test(examples, testable)
 
@@ -135,7 +134,7 @@ class NetworkAdapter(Adapter):
         abstaining = with_confidence(self.learner(), self.specification, group_of)
         own, parent = is_own(examples), self.parent.predictor
         unproven = ~np.isin(examples.labels[own], list(self.parent.model.assessed))
-        worth_testing = unproven.any() or own[examples.originals].sum() >= ENOUGH_CELLS
+        worth_testing = unproven.any() or count_own_cells(examples) >= ENOUGH_CELLS
         tested = abstaining.fit_and_test(examples, own & worth_testing)
         if tested.held_out >= ENOUGH_CELLS:
             return tested

@@ -68,6 +68,10 @@ def is_own(examples: Examples) -> Flags:
     return examples.cells >= 0
 
 
+def count_own_cells(examples: Examples) -> int:
+    return int(is_own(examples)[examples.originals].sum())
+
+
 @dataclass(frozen=True)
 class Continued:
     """Trains fitted networks further. They know far more rows than were retained."""
@@ -78,7 +82,7 @@ class Continued:
 
     def fit(self, examples: Examples) -> ScaledClassifier:
         scaled = examples.with_blocks({"scaled": self.fitted_scaling(matrix(examples.blocks))})
-        pace = np.clip(is_own(examples)[examples.originals].sum() / FULL_PACE, SLOWEST, 1)
+        pace = np.clip(count_own_cells(examples) / FULL_PACE, SLOWEST, 1)
         if not np.isin(examples.labels, self.start.classes).all():
             pace = 1  # a new class starts from nothing
         network = replace(self.network, rate=float(pace * self.network.rate))

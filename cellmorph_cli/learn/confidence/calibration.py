@@ -1,6 +1,6 @@
 """Turn scores into probabilities, with one temperature fitted on held-out cells.
 
-A temperature never reorders the classes, so the most probable class is always the guess.
+A temperature never reorders the classes. Only stated offsets, as in the built-in model, can.
 """
 
 from collections.abc import Callable, Sequence

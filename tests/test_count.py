@@ -311,3 +311,20 @@ def test_a_feature_file_gives_the_counts_of_its_images(run, synthetic, options):
     by_name = itemgetter("slide")
     from_file = counted(run, "cellfeatures.data", *options)
     assert sorted(from_file, key=by_name) == sorted(from_images, key=by_name)
+
+
+def test_a_model_remembers_which_own_classes_are_white_cells(run, synthetic):
+    text = (synthetic / "cells.xml").read_text().replace('image="', f'image="{synthetic}/')
+    text = text.replace('class="2"', 'class="Mott" review="moved" white="yes"')
+    Path("review.xml").write_text(text.replace('class="3"', 'class="dirt"'))
+    run("cellfeatures", "review.xml", "--preset", "thesis", "-j", 1)
+    run("train", "-o", "own.model")
+    run("train", "--adapt", "own.model", "--only", "class=1", "-o", "again.model")
+    run("train", "--merge", "Mott,4=round", "--merge", "dirt,5=mixed", "-o", "merged.model")
+    for model, kinds in {
+        "own.model": {"Mott": "white cell", "dirt": "other"},
+        "again.model": {"Mott": "white cell", "dirt": "other"},
+        "merged.model": {"round": "white cell", "mixed": "other"},
+    }.items():
+        (slide,) = counted(run, synthetic, "-l", model)
+        assert kinds.items() <= {line["name"]: line["kind"] for line in slide["lines"]}.items()

@@ -2,11 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from cellmorph_cli.cells.cell import Cell, class_names
-from cellmorph_cli.cells.classes import GROUP_OF, UNIDENTIFIED, class_numbered
+from cellmorph_cli.cells.classes import BY_NUMBER, GROUP_OF, UNIDENTIFIED, class_numbered
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,18 @@ class Problem:
         chained = {label: then(merged) for label, merged in self.merge.items()}
         keep = self.keep and frozenset(map(then, self.keep))
         return replace(self, merge={**merge, **chained}, keep=keep)
+
+    def own_white(self, labels: Iterable[int | None], declared: Collection[int]) -> frozenset[int]:
+        """The resulting classes outside the table that are white cells.
+
+        Those are the `declared` ones, and any that is merged from white cells alone.
+        """
+        white = {*declared, *(number for number, entry in BY_NUMBER.items() if entry.white)}
+        parts: dict[int, set[int | None]] = {}
+        for label in set(labels):
+            if (merged := self.relabel(label)) is not None and merged not in BY_NUMBER:
+                parts.setdefault(merged, set()).add(label)
+        return frozenset(own for own in parts if own in white or parts[own] <= white)
 
     def view(self, cells: Sequence[Cell], blood: bool = True) -> list[Cell]:
         """The cells that take part, relabelled. Without `blood`, labels are plain numbers."""

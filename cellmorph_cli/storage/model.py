@@ -46,6 +46,7 @@ class Model:
     trained_on: Array  # see `digests`
     specification: Specification  # how it was trained, for fitting it anew
     unproven: frozenset[int] = frozenset()  # classes that it was not seen to find in held-out cells
+    white: frozenset[int] = frozenset()  # classes outside the table that are white cells
 
     @property
     def preset(self) -> Preset:
@@ -87,6 +88,7 @@ class Model:
             "layout": documents.layout_data(self.layout),
             "classes": sorted(self.names.items()),
             "unproven": sorted(self.unproven),
+            "white": sorted(self.white),
             "problem": documents.problem_data(self.problem),
             "specification": documents.specification_data(self.specification),
             "classifier": storage.flatten(self.classifier, arrays, "classifier"),
@@ -161,4 +163,5 @@ def _read(archive: Mapping[str, Array], path: str) -> Model:
         arrays["trained_on"],
         documents.read_specification(document["specification"]),
         frozenset(document["unproven"]),
+        frozenset(document.get("white", ())),
     )

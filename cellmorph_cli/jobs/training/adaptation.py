@@ -11,7 +11,6 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
 from cellmorph_cli.learn.adaptation.continuation import Continued, count_own_cells, is_own, joined
-from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
 from cellmorph_cli.learn.confidence.abstention import ENOUGH_CELLS, AbstainingClassifier, Tested
 from cellmorph_cli.learn.examples import Examples, Learner
@@ -35,7 +34,6 @@ class Parent:
 
     model: Model
     predictor: AbstainingClassifier
-    retained: RetainedRows
 
     @classmethod
     def of(cls, model: Model, name: str) -> "Parent":
@@ -45,7 +43,7 @@ class Parent:
                 f"{name}: this model keeps no feature rows to adapt with; "
                 "train on its cells and the new ones together"
             )
-        return cls(model, predictor, predictor.retained)
+        return cls(model, predictor)
 
 
 @dataclass(frozen=True)
@@ -100,8 +98,9 @@ class Adapter(Trainer):
         )
         unproven = model.unproven - parent.assessed
         return replace(
-            model, problem=problem, recipe=parent.recipe, trained_on=seen, unproven=unproven
-        )
+            model, problem=problem, recipe=parent.recipe, trained_on=seen, unproven=unproven,
+            white=model.white | parent.white,
+        )  # fmt: skip
 
     def predictor(self, examples: Examples, group_of: Mapping[int, int]) -> Tested:
         """The laboratory's own cells set the limits, where there are enough of them."""
@@ -110,8 +109,10 @@ class Adapter(Trainer):
         return abstaining.fit_and_test(examples, testable)
 
     def prepared(self, examples: Examples, data: TrainingSet) -> Examples:
-        own = resolve_groups_by(examples, self.parent.predictor, data.group_of)
-        return joined(self.parent.retained, resolve_groups(own, Scaled(Svm()), data.group_of))
+        predictor = self.parent.predictor
+        assert predictor.retained  # `Parent.of` refuses a model without them
+        own = resolve_groups_by(examples, predictor, data.group_of)
+        return joined(predictor.retained, resolve_groups(own, Scaled(Svm()), data.group_of))
 
 
 @dataclass(frozen=True)

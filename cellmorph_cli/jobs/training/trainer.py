@@ -69,6 +69,13 @@ class TrainingSet:
             )
         return cls(features, problem, cells, examples, preset_of(features.recipe).group_of)
 
+    def own_white(self) -> frozenset[int]:
+        """The classes outside the table that are white cells."""
+        if isinstance(self.features, LibsvmText):
+            return frozenset()
+        labels = (cell.label for cell in self.features.cells)
+        return self.problem.own_white(labels, self.features.contents.remarks.white)
+
 
 def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
     """Sorted by content, so that a model does not depend on file names or on earlier runs."""
@@ -151,6 +158,7 @@ class Trainer:
             np.unique(digests(data.cells), axis=0),
             completed(specification),
             frozenset(predictor.classes.tolist()) - found,
+            data.own_white(),
         )
 
     def cross_validate(

@@ -125,6 +125,7 @@ def scheme_for(
     for number in white.keys() - names.keys() - BY_NUMBER.keys():
         log.warning("--white-cell %s: no cell has this class", white[number])
     declared = {number for slide in slides for number in slide.white}
+    declared |= model.white if model else set()
     return make_scheme(names, model.assessed if model else None, thresholds, {*white, *declared})
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cellmorph_cli import api
 from cellmorph_cli.cells.classes import own_number
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.formats.listing import Listing
@@ -264,3 +265,35 @@ def test_classes_that_the_table_takes_as_one_are_merged_aloud_for_a_new_cell(put
     assert "nothing to do" in extract("old")
     assert "(myeloblast) is now 11 (blast)" in extract("new", "--append", "-q")
     assert exported_labels(run) == [11, 11, 11]
+
+
+def decide(name, label, saved, queue=False):
+    root = f'saved="2026-0{saved}-01T00:00:00.000Z"' + ' queue="disputed"' * queue
+    cell = f'<cell class="{label}" review="moved" image="anna/1.jpg"/>'
+    Path(name).write_text(f"<cells {root}>{cell}</cells>")
+
+
+@pytest.mark.parametrize("queue", [True, False])
+@pytest.mark.parametrize("older", ["database.xml", "review.xml", "queue.xml"])
+def test_an_older_label_never_undoes_a_stored_decision(put, extract, run, older, queue):
+    put("anna", 1)
+    Path("database.xml").write_text('<cells><cell class="2" image="anna/1.jpg"/></cells>')
+    decide("review.xml", 4, saved=1), decide("queue.xml", 5, saved=2, queue=True)
+    decide("correction.xml", 11, saved=3, queue=queue), decide("newest.xml", 3, saved=4)
+    extract("correction.xml")
+    assert [cell.label for cell in api.read_cells(OUT, older)] == [11]
+    assert "yield to a later review" in extract(older, "--append")
+    assert [cell.label for cell in api.read_cells(OUT)] == [11]
+    assert [cell.label for cell in api.read_cells(OUT, "newest.xml")] == [3]
+    extract("newest.xml", "--append")
+    assert [cell.label for cell in api.read_cells(OUT)] == [3]
+
+
+def test_a_feature_file_remembers_what_came_from_a_queue(put, extract, run):
+    put("anna", 1)
+    decide("review.xml", 4, saved=1), decide("queue.xml", 11, saved=2, queue=True)
+    extract("review.xml")
+    Path(OUT).rename("earlier.data")
+    extract("queue.xml")
+    assert "no fair sample" in run("count", OUT, "--labels").stdout
+    assert [cell.label for cell in api.read_cells("earlier.data", OUT)] == [11]

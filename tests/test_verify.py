@@ -202,3 +202,11 @@ def test_the_page_opens_a_squares_cells(
     assert shown.locator(".label").all_inner_texts() == ["blast"]
     page.emulate_media(media="print")
     assert (shown.count(), page.is_visible("#signature")) == (0, True)
+
+
+def test_the_cells_of_a_queue_are_said_to_be_no_fair_sample(run, synthetic):
+    xml = native_xml(Databases([synthetic]).mentions()[:5])
+    Path("queue.xml").write_bytes(xml.replace(b"<cells>", b'<cells queue="unsure">'))
+    run("cellfeatures", "queue.xml", "-j", 1)
+    assert json.loads(run("verify", "queue.xml", "--json", "-j", 1).stdout)["queued"] == 5
+    assert "A review queue chose 5 of these cells" in run("verify", "cellfeatures.data").stdout

@@ -31,15 +31,15 @@ class Databases(NamedTuple):
         """Every chosen mention of a cell, copies included. No image is decoded."""
         return self.listing().cells
 
-    def listing(self, stored: Sequence[Cell] = ()) -> Listing:
-        """The mentions, and what else the databases say. `stored` are cells of feature files."""
+    def listing(self, stored: Listing | None = None) -> Listing:
+        """The mentions, and what else the databases say. `stored` is what feature files hold."""
         from cellmorph_cli.cells.formats.mappings import read_mapping
         from cellmorph_cli.cells.reader import Reader
 
         mapping = read_mapping(self.mapping) if self.mapping else None
         reader = Reader(mapping, self.expected, self.fields, self.selection.sets_aside)
         paths = self.paths()
-        listing = reader.read(paths, stored)
+        listing = reader.read(paths, stored or Listing([]))
         if not listing.cells:
             where = paths[0] if len(paths) == 1 else "the databases"
             other = "; describe another XML schema with --mapping" * bool(reader.foreign)

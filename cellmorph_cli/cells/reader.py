@@ -17,7 +17,7 @@ from cellmorph_cli.cells.folders import (
     walk,
 )
 from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
-from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.formats.listing import Listing, Remarks
 from cellmorph_cli.cells.formats.mappings import Schema
 from cellmorph_cli.cells.formats.xml_document import BrokenXmlError
 from cellmorph_cli.cells.formats.xml_reading import read_xml
@@ -32,7 +32,7 @@ from cellmorph_cli.cells.trees import (
     placed,
     tree_cell,
 )
-from cellmorph_cli.cells.verdicts import with_verdicts
+from cellmorph_cli.cells.verdicts import with_verdicts, without_outdated
 from cellmorph_cli.errors import CellmorphError, describe_failure
 
 log = logging.getLogger(__name__)
@@ -61,14 +61,18 @@ class Reader:
         self._new_classes: dict[int, str] = {}
         self._unlisted: set[str] = set()
 
-    def read(self, paths: Sequence[str], stored: Sequence[Cell] = ()) -> Listing:
+    def read(self, paths: Sequence[str], stored: Listing) -> Listing:
+        """The `stored` cells of feature files, and then those of `paths`."""
         before = SETS_ASIDE.set(self.sets_aside)
         try:
-            return self._read(paths, stored)
+            named = self._read(paths)
         finally:
             SETS_ASIDE.reset(before)
+        cells = [*map(self._as_found_now, with_verdicts(stored)), *without_outdated(named, stored)]
+        cells = with_verdicts(named._replace(cells=cells))
+        return Listing(cells, remarks=Remarks.joined([stored.remarks, named.remarks]))
 
-    def _read(self, paths: Sequence[str], stored: Sequence[Cell]) -> Listing:
+    def _read(self, paths: Sequence[str]) -> Listing:
         # `*` and `find` match a file server's folders too. Named alone, they are meant.
         paths = [path for path in paths if not in_server_folder(path)] or paths
         paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
@@ -101,12 +105,7 @@ class Reader:
                 log.error("%s", describe_failure(error))
         self._check_mapping()
         self._note(cells)
-        return Listing(
-            with_verdicts([*map(self._as_found_now, stored), *cells], self._listings),
-            white={number for listing in self._listings for number in listing.white},
-            skipped=[each for listing in self._listings for each in listing.skipped],
-            queues={path for listing in self._listings for path in listing.queues},
-        )
+        return Listing(cells, remarks=Remarks.joined(each.remarks for each in self._listings))
 
     def _as_found_now(self, cell: Cell) -> Cell:
         """A feature file made a class of every unknown folder, which here may be a slide."""
@@ -182,7 +181,7 @@ class Reader:
                 for listing in self._databases_in(folder, folder.path in recognised):
                     listed += listing.cells
                     # A review of bare images was made from a tree, which it must not hide.
-                    if not listing.review or any(cell.box for cell in listing.cells):
+                    if not listing.remarks.reviews or any(cell.box for cell in listing.cells):
                         holders.add(folder.path)
                         stores |= {image.rpartition(os.sep)[0] for image in _images(listing)}
         return listed, holders, stores

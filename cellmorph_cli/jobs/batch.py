@@ -9,8 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity
-from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.formats.listing import Listing, Remarks
 from cellmorph_cli.cells.identity import differing, identify, merge_copies, repeated
+from cellmorph_cli.cells.verdicts import without_outdated
 from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError, NotACellError
 from cellmorph_cli.files import FEATURES, check_outputs, locked
 from cellmorph_cli.jobs.extraction import describe_cells
@@ -20,7 +21,7 @@ from cellmorph_cli.jobs.rerun.numbering import in_one_numbering, renumbered_clas
 from cellmorph_cli.jobs.workers import OnSkip, Workers
 from cellmorph_cli.recipes.presets.catalogue import choose_recipe
 from cellmorph_cli.recipes.recipe import MIXED, Recipe
-from cellmorph_cli.storage.feature_cells import Contents, Remarks
+from cellmorph_cli.storage.feature_cells import Contents
 from cellmorph_cli.storage.feature_draft import Draft, open_draft
 from cellmorph_cli.storage.feature_file import FeatureFile, Key, key_of
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack, unstack
@@ -108,6 +109,10 @@ class Batch:
         remarks: Remarks,
     ) -> Summary:
         before = carried = old.contents if old else Contents([], [], [])
+        if self.append:
+            stored = Listing(before.cells, remarks=before.remarks)
+            mentions = without_outdated(Listing(mentions, remarks=remarks), stored)
+            remarks = Remarks.joined([before.remarks, remarks])
         if not self.replace:
             cells, mentions = in_one_numbering(before.cells, mentions)
             carried = before._replace(cells=merge_copies(cells) if _is_afresh(old) else cells)
@@ -121,7 +126,6 @@ class Batch:
                 skipped = [c for c in mentions if failures.get(c.identity)] + skipped
                 mentions = [cell for cell in mentions if cell.identity not in failures]
                 contents = self._gather(carried, mentions, skipped)
-            remarks = before.remarks.updated(remarks) if self.append else remarks
             cells, contents = contents.cells, contents._replace(remarks=remarks)
             if not cells:
                 raise NoCellsError("no cell could be described")
@@ -264,7 +268,7 @@ def _identified(
     listing: Listing, old: FeatureFile | None
 ) -> tuple[list[Cell], list[Cell], Remarks]:
     """The mentions whose image can be read, the others, and what else the databases say."""
-    found, remarks = listing.cells, Remarks.of(listing.white, listing.skipped)
+    found, remarks = listing.cells, listing.remarks
     mentions = identify(found, old.fingerprints({cell.image for cell in found}) if old else None)
     if len(mentions) == len(found):
         return mentions, [], remarks

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.databases import Databases
 from cellmorph_cli.cells.folders import is_feature_file
-from cellmorph_cli.cells.formats.listing import Listing
+from cellmorph_cli.cells.formats.listing import Listing, Remarks
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.cells.stored_classes import renumbered
@@ -53,12 +53,8 @@ class Sources:
     def listing(self) -> Listing:
         """Every chosen mention of a cell. Those from a feature file are already identified."""
         stored = [cell for file in self.files for cell in _stored_mentions(file)]
-        listing = self.databases.listing(stored)
-        remarks = [file.contents.remarks for file in self.files]
-        return listing._replace(
-            white={*listing.white, *(number for each in remarks for number in each.white)},
-            skipped=[*listing.skipped, *(slide for each in remarks for slide in each.skipped)],
-        )
+        remarks = Remarks.joined(file.contents.remarks for file in self.files)
+        return self.databases.listing(Listing(stored, remarks=remarks))
 
     @cached_property
     def mentions(self) -> list[Cell]:

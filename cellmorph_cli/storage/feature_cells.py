@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.cells.formats.listing import Skipped
+from cellmorph_cli.cells.formats.listing import Remarks
 from cellmorph_cli.imaging.box import Box
 
 # The columns of `cells` after `path` and `box`, and of `files` after `path`. Each holds the field
@@ -22,20 +22,6 @@ ROWS_AT_ONCE = 10_000
 SHARED_COLUMNS = "name", "slide", "patient", "database"  # each value is held in memory once
 
 Row = tuple[Any, ...]
-
-
-class Remarks(NamedTuple):
-    """What saved reviews say apart from their cells, as in a `Listing`."""
-
-    white: tuple[int, ...] = ()
-    skipped: tuple[Skipped, ...] = ()
-
-    @classmethod
-    def of(cls, white: Iterable[int], skipped: Iterable[Sequence[Any]]) -> "Remarks":
-        return cls(tuple(sorted(set(white))), tuple(Skipped(*each) for each in skipped))
-
-    def updated(self, later: "Remarks") -> "Remarks":
-        return self.of(self.white + later.white, dict(self.skipped + later.skipped).items())
 
 
 class Contents(NamedTuple):

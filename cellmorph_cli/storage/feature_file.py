@@ -16,12 +16,13 @@ from typing import Self
 import numpy as np
 
 from cellmorph_cli.cells.cell import Cell, Identity
+from cellmorph_cli.cells.formats.listing import Remarks
 from cellmorph_cli.errors import CellmorphError, NewerVersionError
 from cellmorph_cli.files import FEATURES, kind_of
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Layout, Recipe
 from cellmorph_cli.storage.documents import read_layout, read_recipe
-from cellmorph_cli.storage.feature_cells import Contents, Remarks, fingerprint_of, read_cells
+from cellmorph_cli.storage.feature_cells import Contents, fingerprint_of, read_cells
 from cellmorph_cli.storage.feature_rows import FeatureRow, stack
 
 FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from typing import Any
 
 from cellmorph_cli.cells.cell import Cell
 from cellmorph_cli.cells.classes import MUNICH_CODES, parse_class, whole_number
-from cellmorph_cli.cells.formats.listing import Listing, Skipped
+from cellmorph_cli.cells.formats.listing import Listing, Remarks, Review, Skipped
 from cellmorph_cli.cells.formats.mappings import Schema
 from cellmorph_cli.cells.formats.numbers import number, parse_id, pixels
 from cellmorph_cli.cells.formats.voc import read_voc
@@ -37,12 +37,11 @@ def read_xml(path: str, mapping: Schema | None = None) -> Listing | None:
         return Listing(cells, matched=matched)
     if root.tag == "annotation":
         return read_voc(document)
-    review = root.xpath("boolean(/cells/cell[@review or @previous] | /cells/skipped)")
     cells = _cells(document, _native_records(root), 0, ["."])
-    queues = [os.path.abspath(path)] if root.get("queue") else []
-    skipped = list(_skipped(document))
-    white, saved = _white(root), root.get("saved", "")
-    return Listing(cells, review=review, white=white, skipped=skipped, queues=queues, saved=saved)
+    is_review = root.xpath("boolean(@queue | cell[@review or @previous] | skipped)")
+    review = Review(os.path.abspath(path), root.get("saved", ""), bool(root.get("queue")))
+    remarks = Remarks.of(_white(root), _skipped(document), [review] * is_review)
+    return Listing(cells, remarks=remarks)
 
 
 def _white(root: Any) -> set[int]:

@@ -78,7 +78,8 @@ def classified(
 def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
     """Any cell of `sources` that is not among the `results` counts as skipped."""
     found = {finding.cell.identity: finding for finding in results}
-    listing = sources.listing
+    remarks = sources.listing.remarks
+    queues = remarks.queues
     copies: dict[Identity, list[Cell]] = {}
     for cell in (*sources.mentions, *sources.lost):
         copies.setdefault(cell.identity, []).append(cell)
@@ -89,7 +90,7 @@ def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
             continue
         places = _places(same)
         shared += len(places) > 1
-        if any(copy.database not in listing.queues for copy in same):
+        if any(copy.database not in queues for copy in same):
             whole.update(places)
         for name, copy in places.items():
             listed = findings.setdefault(name, [])
@@ -100,14 +101,14 @@ def on_slides(sources: Sources, results: Iterable[Finding]) -> list[Slide]:
                 listed.append(Finding(cell._replace(slide=name), prediction))
             else:
                 skipped[name] += 1
-    for name, images in listing.skipped:
+    for name, images in remarks.skipped:
         if name in findings or not sources.databases.selection:
             findings.setdefault(name, [])
             skipped[name] = max(skipped[name], images)  # the images may have been named as well
     if shared:
         log.warning("cells that are on more than one slide, and count on each: %d", shared)
     return [
-        Slide(name, listed, skipped[name], listing.white, bool(listed) and name not in whole)
+        Slide(name, listed, skipped[name], remarks.white, bool(listed) and name not in whole)
         for name, listed in findings.items()
     ]
 

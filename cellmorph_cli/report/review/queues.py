@@ -184,7 +184,7 @@ class Queues:
             if cell.identity in pictures
         ]
         sizes = sizes_of(chosen.cells, chosen.features, self.recipe.layout())
-        slide = Slide(heading.title, findings, 0, self.sources.listing.white)
+        slide = Slide(heading.title, findings, 0, self.sources.listing.remarks.white)
         return Contents([slide], self.model, pictures, sizes, usual_in_model(self.model), heading)
 
 

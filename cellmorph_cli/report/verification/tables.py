@@ -62,6 +62,11 @@ def caveats(figures: Figures) -> Iterator[str]:
             f"It was trained on other cells of {_so_many(patients, 'patient')} here, which "
             "flatters it. Leave them out with --except patient=NAME."
         )
+    if queued := figures["queued"]:
+        yield (
+            f"A review queue chose {queued:,} of these cells, so they are no fair sample and bias "
+            "the figures. Verify on whole slides, and leave the queue's file out."
+        )
     if figures["grouped_by"] == "cell":
         yield "The cells come from one slide, so the intervals say nothing of other patients."
     elif figures["groups"] < FEW_GROUPS:

@@ -72,9 +72,11 @@ def verify(
     compared = _compared(new, model, scheme) if new else None
     figures = compared.figures() | slide_figures(slides, scheme) if compared else NOTHING_COMPARED
     patients = {cell.patient for cell, _ in known} & {cell.patient for cell, _ in new} - {None}
+    queues = sources.listing.remarks.queues
     figures = figures | {
         "trained_on": _compared(known, model, scheme).figures() if known else None,
         "patients_trained_on": len(patients),
+        "queued": sum(cell.database in queues for cell, _ in new),
         "unlabelled": len(sources.cells) - len(labelled),
         "skipped": len(labelled) - len(findings) + _labelled_but_lost(sources),
         "against": against and compared and _paired(sources, compared, against, slides, workers),

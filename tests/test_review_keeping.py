@@ -20,6 +20,16 @@ pytest_plugins = ["browsing"]
 
 NO_STORAGE = """Object.defineProperty(window, "localStorage", {
     get() { throw new DOMException("denied", "SecurityError"); }})"""
+# What Chromium does now and then on a busy machine.
+SLOW_TO_REGISTER = """{
+    const real = Object.getOwnPropertyDescriptor(window, "localStorage").get;
+    const cookies = Object.getOwnPropertyDescriptor(Document.prototype, "cookie").get;
+    let registered = false, given;
+    Object.defineProperty(document, "cookie", {
+        get() { registered = true; return cookies.call(document); }});
+    Object.defineProperty(window, "localStorage", {
+        get: () => (given ??= registered ? real.call(window) : sessionStorage)});
+}"""
 SEZARY = parse_class("Sézary cell").number
 DIRT = parse_class("dirt")[:2]
 
@@ -68,6 +78,14 @@ def test_pages_share_storage_but_not_work(review, synthetic, tmp_path):
     )
     other.page.reload()
     assert other.sizes() == {5: 1, 4: 1}
+
+
+def test_work_is_kept_by_a_browser_that_is_slow_to_register_the_page(review, synthetic, tmp_path):
+    slide = write_slide(tmp_path / "a.xml", synthetic, {1: 2})
+    r = review(slide, "--labels", script=SLOW_TO_REGISTER)
+    r.press("ArrowRight", "e")
+    r.page.close()
+    assert review().sizes() == {1: 1, 2: 1}
 
 
 def test_without_storage_the_page_warns_and_survives_a_reload(review, synthetic, tmp_path):
@@ -121,7 +139,8 @@ def first_format(synthetic, tmp_path):
     markup = f'<!doctype html>\n<script id="data" type="application/json">{as_json(page)}</script>'
     (tmp_path / "review.html").write_text(markup)
     (work,) = FROZEN["storage"].values()
-    return f"localStorage.setItem('cellmorph review {page['key']}', {json.dumps(work)})"
+    storing = f"localStorage.setItem('cellmorph review {page['key']}', {json.dumps(work)})"
+    return f"document.cookie; {storing}"  # storage.js says why the cookies come first
 
 
 def test_work_in_the_first_format_is_found_under_any_model(

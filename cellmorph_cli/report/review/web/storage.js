@@ -12,8 +12,17 @@
 const FAMILY = `cellmorph work ${JSON.stringify(data.title)} `;
 const cellOfKey = new Map(cells.map((cell) => [cell.key, cell]));
 
+// A busy Chromium may run a local page before it has registered it. If the page asks for its
+// storage then, it gets an empty one that accepts every write and keeps none. Reading the cookies
+// waits until the page is registered.
+try {
+  void document.cookie;
+} catch {
+  // They are forbidden, and the storage with them.
+}
+
 // Whether the text will outlive the tab. It also goes into the tab's history, which survives a
-// reload even if the storage is forbidden, or has not yet taken the last write.
+// reload even if the storage is forbidden.
 function keep(key, text) {
   try {
     history.replaceState({ ...history.state, [key]: text }, "");

@@ -5,9 +5,10 @@ import re
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from exports import write_slide
-from PIL import Image
+from PIL import Image, ImageColor
 
 from cellmorph_cli.cells.classes import own_number
 from cellmorph_cli.cells.problems import Problem
@@ -124,12 +125,18 @@ def test_too_few_images_give_fewer_folds_and_no_leak(run, synthetic, tmp_path, f
     assert (len(figures["fold_errors"]), figures["error"]) == (4, 1)
 
 
-def test_a_small_thesis_model_takes_no_blank_for_a_cell(run, data):
-    run("cellfeatures", *sorted(data.glob("pbc/train/*/*"))[::18], "--preset", "thesis", "-j", 1)
+@pytest.mark.parametrize("cells, step", [("pbc/train", 18), ("raabin", 4)])
+def test_a_small_thesis_model_takes_no_blank_for_a_cell(run, data, cells, step):
+    run("cellfeatures", *sorted(data.glob(f"{cells}/*/*"))[::step], "--preset", "thesis", "-j", 1)
     run("train", "-o", "m")
-    for colour in ("white", "black", "grey", "pink", "purple"):
-        Image.new("RGB", (360, 363), colour).save("blank.png")
-        assert json.loads(run("predict", "-l", "m", "blank.png", "--json").stdout)["class"] == 0
+    noise, blanks = np.random.default_rng(0).normal(size=(363, 360, 1)), []
+    for colour in ("white", "black", "grey", "silver", "pink", "purple", "bisque", "linen"):
+        for grain in (0, 2):
+            blanks.append(f"{colour}{grain}.jpg")
+            pixels = np.clip(ImageColor.getrgb(colour) + grain * noise, 0, 255)
+            Image.fromarray(pixels.astype(np.uint8)).save(blanks[-1], quality=90)
+    lines = run("predict", "-l", "m", *blanks, "--json", "-j", 1).stdout.splitlines()
+    assert [json.loads(line)["class"] for line in lines] == [0] * len(blanks)
 
 
 def test_oblique_poses_do_not_make_a_blood_cell_strange(run, data):

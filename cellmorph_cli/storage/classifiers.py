@@ -52,7 +52,8 @@ KINDS = {
     "neighbours": _kind("two_stage.neighbours:NeighbourClassifier", "classes vectors starts"),
     "network": _kind("classifiers.network:NetworkClassifier", "classes members"),
     "novelty": _kind(
-        "confidence.novelty:Novelty", "scaling centres limits least_range most_wild",
+        "confidence.novelty:Novelty",
+        "scaling centres limits least_range most_wild floors most_faint",
         spreads="deviations",
     ),
     "part": _kind("wrappers.part:Part", "names inner"),

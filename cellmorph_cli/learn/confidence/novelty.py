@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellmorph_cli.arrays import Floats, Integers
+from cellmorph_cli.arrays import Array, Floats, Integers
 from cellmorph_cli.learn.examples import Blocks, Examples, table
-from cellmorph_cli.learn.sparse_rows import dense_rows
+from cellmorph_cli.learn.sparse_rows import Table, by_columns, dense_rows
 from cellmorph_cli.learn.wrappers.scaling import Scaling
 
 WIDEST = 20.0  # standard deviations; it takes more than one wild feature to make a cell novel
@@ -24,6 +24,9 @@ POOLED = 0.25  # the least share of a class's variance that is taken from all th
 # Grey tones or counts that are all alike can lie near every class's centre. A cell is flat if its
 # values differ less than this share of what the flattest training cell's do.
 FLAT, FLAT_WIDTH = 0.5, 64  # and it has so many values
+# An amount of texture falls no lower than 0, which need not be many deviations from a cell's. So a
+# feature that is above 0 in every training row is faint below this share of its least value there.
+FAINT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,8 @@ class Novelty:
     limits: Floats  # of each class's distance
     least_range: float = 0.0  # the standard deviation of one cell's values
     most_wild: int | None = None  # features that lie WIDEST out
+    floors: Floats | None = None  # below which each feature is faint
+    most_faint: int = 0
 
     @classmethod
     def fit(cls, examples: Examples) -> "Novelty":
@@ -62,7 +67,11 @@ class Novelty:
         limit = np.clip(_quantile(distances / usual[labels], weights, FAMILIAR_SHARE), *BOUNDS)
         limits = limit * usual * (1 + 0.3 * FEW / (FEW + counts))
         most_wild = max(int(_quantile(wild, weights, TAME_SHARE)), 1)
-        return cls(scaling, *_profiles(x, members), limits, least_range, most_wild)
+        floors, without_least = by_columns(_floors, raw)
+        faint = _count_faint(raw, without_least)  # of each row, as if it had been left out
+        most_faint = max(int(_quantile(faint, weights, TAME_SHARE)), FAR_COUNT)
+        profiles = _profiles(x, members)
+        return cls(scaling, *profiles, limits, least_range, most_wild, floors, most_faint)
 
     def remoteness(self, blocks: Blocks, guesses: Integers) -> Floats:
         """Each cell's distance over its limit: novel above 1. `guesses` count along the classes."""
@@ -76,12 +85,25 @@ class Novelty:
         plausible = few_far & (_ranges(x) >= self.least_range)
         if self.most_wild is not None:
             plausible &= _count_wild(scores) <= self.most_wild
+        if self.floors is not None:
+            plausible &= _count_faint(x, self.floors) <= self.most_faint
         return np.where(plausible, _distances(scores) / self.limits[guesses], np.inf)
 
 
 def _count_wild(scores: Floats) -> Integers:
     """Among hundreds of features, the two that show a grey picture hardly move the distance."""
     return np.count_nonzero(abs(scores) >= WIDEST, axis=1)
+
+
+def _floors(x: Floats) -> tuple[Floats, ...]:
+    """Each column's floor, and what that would be without its least value."""
+    least = x.min(axis=0)
+    second = x.min(axis=0, where=np.arange(len(x))[:, None] != x.argmin(axis=0), initial=np.inf)
+    return tuple(np.where(values > 0, FAINT * values, -np.inf) for values in (least, second))
+
+
+def _count_faint(x: Table, floors: Floats) -> Integers:
+    return np.concatenate([np.count_nonzero(some < floors, axis=1) for _, some in dense_rows(x)])
 
 
 def _ranges(x: Floats) -> Floats:
@@ -108,5 +130,5 @@ def _distances(scores: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", scores, scores) / max(scores.shape[1], 1))
 
 
-def _quantile(values: Floats, weights: Floats, share: float) -> float:
+def _quantile(values: Array, weights: Floats, share: float) -> float:
     return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -85,6 +85,14 @@ def test_adapting_adds_a_class_twice_and_forgets_none(run, data, tmp_path):
     assert accuracy(predicted(run, "-l", "second.model", *some(data / "pbc/test", slice(5)))) > 0.92
 
 
+def test_a_hundred_cells_hardly_change_the_class_proportions(run, data):
+    run("cellfeatures", *some(data / "pbc/test", slice(10)), "-j", 1)
+    run("train", "--adapt", "builtin", "-o", "adapted.model", "--set", "effort=1")
+    before, after = (load_model(name).classifier for name in ("builtin", "adapted.model"))
+    assert after.least_certainty != before.least_certainty  # enough cells to set limits by
+    assert dict(after.inner.offsets) == pytest.approx(dict(before.inner.offsets), rel=0.03)
+
+
 def test_another_model_is_adapted_and_tested_on_new_cells_only(run, synthetic):
     run("cellfeatures", synthetic, "--preset", "thesis", "-j", 1)
     run("train", "--drop", "4,5", "-o", "three.model")

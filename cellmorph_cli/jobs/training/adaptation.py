@@ -10,7 +10,13 @@ from cellmorph_cli.cells.problems import Problem
 from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.jobs.training.trainer import Trainer, TrainingSet
-from cellmorph_cli.learn.adaptation.continuation import Continued, count_own_cells, is_own, joined
+from cellmorph_cli.learn.adaptation.continuation import (
+    Continued,
+    count_own_cells,
+    faded,
+    is_own,
+    joined,
+)
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
 from cellmorph_cli.learn.confidence.abstention import ENOUGH_CELLS, AbstainingClassifier, Tested
 from cellmorph_cli.learn.examples import Examples, Learner
@@ -137,11 +143,13 @@ class NetworkAdapter(Adapter):
         unproven = ~np.isin(examples.labels[own], list(self.parent.model.assessed))
         worth_testing = unproven.any() or count_own_cells(examples) >= ENOUGH_CELLS
         tested = abstaining.fit_and_test(examples, own & worth_testing)
+        offsets = faded(parent.inner.offsets, count_own_cells(examples))
+        calibrated = replace(tested.classifier.inner, offsets=offsets)
         if tested.held_out >= ENOUGH_CELLS:
-            return tested
+            return tested._replace(classifier=replace(tested.classifier, inner=calibrated))
         classifier = replace(
             tested.classifier,
-            inner=replace(parent.inner, inner=tested.classifier.inner.inner),
+            inner=replace(calibrated, temperature=parent.inner.temperature),
             least_certainty=parent.least_certainty,
             most_strangeness=parent.most_strangeness,
             stricter=parent.stricter,

@@ -8,6 +8,7 @@ import numpy as np
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.learn.adaptation.retained_rows import RetainedRows
 from cellmorph_cli.learn.classifiers.network import Network, NetworkClassifier
+from cellmorph_cli.learn.confidence.calibration import ByClass
 from cellmorph_cli.learn.examples import Examples, is_local, matrix
 from cellmorph_cli.learn.wrappers.scaling import ScaledClassifier, Scaling
 
@@ -17,6 +18,7 @@ GENTLY: dict[str, Any] = {"effort": 4, "rate": 2e-3}  # how networks are trained
 HEAVIEST, HEAVIEST_NEW = 20.0, 60.0
 MOVED_WEIGHT = 0.5  # of a retained row that is moved towards the laboratory
 FULL_PACE, SLOWEST = 200, 0.15  # fewer cells than this move the networks less, down to this share
+HALVING = 700  # the laboratory's cells that halve a model's offsets
 
 
 def joined(retained: RetainedRows, own: Examples) -> Examples:
@@ -70,6 +72,15 @@ def is_own(examples: Examples) -> Flags:
 
 def count_own_cells(examples: Examples) -> int:
     return int(is_own(examples)[examples.originals].sum())
+
+
+def faded(offsets: ByClass, own_cells: int) -> ByClass:
+    """A laboratory's own class proportions take the place of stated ones, but only gradually.
+
+    A few patients say little about the next one.
+    """
+    share = 1 / (1 + (own_cells / HALVING) ** 2)
+    return tuple((label, share * offset) for label, offset in offsets)
 
 
 @dataclass(frozen=True)

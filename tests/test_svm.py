@@ -8,10 +8,11 @@ from sklearn.svm import SVC
 
 from cellmorph_cli.learn import parallel
 from cellmorph_cli.learn.examples import Examples, guess
-from cellmorph_cli.learn.svm import multiclass
+from cellmorph_cli.learn.svm import machines, multiclass
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
 from cellmorph_cli.learn.svm.machines import Stopping, biases_of, train, untrained
+from cellmorph_cli.learn.svm.rare_columns import set_apart
 from cellmorph_cli.learn.svm.svm import Svm
 
 
@@ -54,6 +55,20 @@ def test_the_gaussian_kernel_of_fitting_is_exact_over_its_whole_range():
     x = np.arange(200, dtype=np.float32)[:, None] / 16
     values = Kernel("gaussian", 0.5).among(x)(slice(1), slice(None), np.empty((1, 200), np.float32))
     assert_allclose(values, np.exp(-np.square(x.T, dtype=float).clip(0, 60)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("common", [0, 5])
+def test_columns_that_seldom_vary_are_set_apart_and_change_no_value(common):
+    rng = np.random.default_rng(0)
+    shares = np.append(np.ones(common), np.linspace(0, 0.03, 40))
+    x = rng.normal(size=(300, len(shares))) * (rng.random((300, len(shares))) < shares)
+    x = (x + rng.normal(size=len(shares))).astype(np.float32)
+    assert set_apart(x)[0].shape == (300, common)
+    expected = np.exp(-np.square(x[:, None] - x).sum(axis=2) / 6)
+    block, some = Kernel("gaussian", 3).among(x), rng.permutation(300)[:200]
+    for rows, columns in (some, slice(50, 250)), (slice(100, None), some):
+        values = block(rows, columns, np.empty((200, 200), np.float32))
+        assert_allclose(values, expected[rows][:, columns], rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "perceptron"])
@@ -130,6 +145,44 @@ def test_each_stopping_rule_holds_when_training_ends(solver, mask):
 def test_a_tiny_cache_gives_the_same_solution():
     tiny = Svm(cache_mb=0.05).fit(TRAINING)
     assert_allclose(tiny.objectives, Svm().fit(TRAINING).objectives, rtol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["smo", "ascent"])
+@pytest.mark.parametrize("scheme", ["ovo", "ovr"])
+@pytest.mark.parametrize("cache_mb", [0.1, 0.4])
+def test_solving_ahead_of_the_rows_gives_the_same_solution(solver, scheme, cache_mb, monkeypatch):
+    svm = Svm(Kernel("gaussian", 0.1), solver=solver, multiclass=scheme)
+    usual = svm.fit(TRAINING)
+    monkeypatch.setattr(machines, "LONG_ROW", 0)
+    ahead = replace(svm, cache_mb=cache_mb).fit(TRAINING)
+    assert_allclose(ahead.objectives, usual.objectives, rtol=1e-4)
+    assert_allclose(ahead.scores(TEST.blocks), usual.scores(TEST.blocks), atol=0.01)
+
+
+def test_solving_ahead_spares_rows_and_obeys_the_cap(monkeypatch, caplog):
+    large, computed, compute = clouds(4500, classes=2), [], KernelCache._compute
+
+    def counted(cache, piece):
+        computed.append(piece[2].size)
+        compute(cache, piece)
+
+    monkeypatch.setattr(KernelCache, "_compute", counted)
+    vectors = len(Svm().fit(large).support_vectors)
+    assert vectors <= sum(computed) / len(large) < 1.4 * vectors
+    _, [capped] = Svm().solve(large, [20], most_steps=100)
+    assert not capped.converged.any()
+
+
+def test_a_full_cache_keeps_the_pieces_that_are_wanted():
+    kernel = Kernel("gaussian", 0.3)
+    cache, gram = KernelCache(kernel, X, np.array([0, 150, 400]), 0.1), kernel(X, X)
+    for first in range(0, 200, 20):  # each time, half of the cells are new
+        wanted = np.zeros((2, len(X)), bool)
+        wanted[:, first : first + 40] = True
+        cache.fetch(wanted)
+        for against, cell in np.argwhere(wanted | (cache.offsets >= 0)):
+            piece = cache.values[cache.offsets[against, cell] :][: cache.sizes[against]]
+            assert_allclose(piece, np.split(gram[cell], [150])[against], rtol=1e-5)
 
 
 def test_a_warm_start_reaches_the_same_optimum():

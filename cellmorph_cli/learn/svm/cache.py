@@ -16,7 +16,8 @@ class KernelCache:
     """Holds pieces of kernel rows: one cell against all the cells of one class.
 
     Every class pair that needs a piece shares it, and so does every value of C. The pieces that
-    are missing for a class come from one matrix product. A full cache is emptied.
+    are missing for a class come from one matrix product. A full cache keeps only the pieces
+    that are wanted just then.
     """
 
     def __init__(self, kernel: Kernel, x: Table, starts: Integers, megabytes: float) -> None:
@@ -35,20 +36,31 @@ class KernelCache:
 
     def fetch(self, wanted: Flags) -> None:
         """Make sure of the pieces marked in `wanted` (class × cell), which must fit together."""
-        missing = wanted & (self.offsets < 0)
-        if self.used + np.count_nonzero(missing, axis=1) @ self.sizes > len(self.values):
-            self.offsets.fill(-1)
-            self.used, missing = 0, wanted
-        pieces = []
+        classes, cells = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
+        held = self.offsets[classes, cells] >= 0
+        if self.used + self.sizes[classes[~held]].sum() > len(self.values):
+            self._keep_only(classes[held], cells[held])
+        classes, cells, pieces = classes[~held], cells[~held], []
         for against, size in enumerate(self.sizes.tolist()):
-            absent = np.flatnonzero(missing[against])
+            absent = cells[slice(*classes.searchsorted([against, against + 1]))]
             for part in slices(len(absent), ROWS_AT_ONCE):
-                cells = absent[part]
-                end = self.used + len(cells) * size
-                self.offsets[against, cells] = np.arange(self.used, end, size)
-                pieces.append((cells, against, self.values[self.used : end].reshape(-1, size)))
+                some = absent[part]
+                end = self.used + len(some) * size
+                self.offsets[against, some] = np.arange(self.used, end, size)
+                pieces.append((some, against, self.values[self.used : end].reshape(-1, size)))
                 self.used = end
         parallel_map(self._compute, sorted(pieces, key=lambda piece: -piece[2].size))
+
+    def _keep_only(self, classes: Integers, cells: Integers) -> None:
+        """Move these pieces to the front, in the order in which they lie, and forget the rest."""
+        order = np.argsort(self.offsets[classes, cells])
+        classes, cells = classes[order], cells[order]
+        olds, sizes = self.offsets[classes, cells], self.sizes[classes]
+        news = sizes.cumsum() - sizes
+        for old, new, size in np.column_stack([olds, news, sizes])[olds != news].tolist():
+            self.values[new : new + size] = self.values[old : old + size]
+        self.offsets.fill(-1)
+        self.offsets[classes, cells], self.used = news, int(sizes.sum())
 
     def _fill(self) -> None:
         """All of it, from the half below the diagonal."""

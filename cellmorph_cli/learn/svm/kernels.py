@@ -152,12 +152,15 @@ class Kernel:
         if self.name != "gaussian" or x.dtype != np.float32:
             return lambda rows, columns, out: self(x[rows], x[columns], out)
         from cellmorph_cli.learn.svm.gaussian import from_products
+        from cellmorph_cli.learn.svm.rare_columns import set_apart
 
         assert self.parameter is not None, "call fitted() first"
-        squares, rate = _squares(x), 0.5 / self.parameter
+        common, rare = set_apart(x)
+        squares, rate = _squares(common) + rare.squares(), 0.5 / self.parameter
 
         def block(rows: Picked, columns: Picked, out: Floats) -> Floats:
-            _products(x[rows], x[columns], out)
+            _products(common[rows], common[columns], out)
+            rare.add_products(rows, columns, out)
             from_products(out, squares[rows], squares[columns], rate, SMALLEST_EXPONENT)
             return out
 

@@ -12,9 +12,20 @@ from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.jit import jit
 from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.svm.cache import KernelCache
-from cellmorph_cli.learn.svm.working_sets import Dual, Rows, advance, places
+from cellmorph_cli.learn.svm.working_sets import (
+    Dual,
+    Rows,
+    advance,
+    complete,
+    gather,
+    places,
+    solve,
+    survey,
+)
 
 LARGEST_WORKING_SET = 3072  # a machine crawls once its free coefficients outgrow it
+LONG_ROW = 4000  # cells; rows this long cost more than the kernel within a working set
+USUAL_WORKING_SET = 768  # the room that is kept in the cache for a machine that is still growing
 CELLS_A_TASK = 1200  # smaller machines share a task, for a call costs more than they do
 
 
@@ -38,10 +49,13 @@ class Machines(NamedTuple):
     beta: Floats
     low: Floats
     high: Floats
+    owed: Floats
     chosen: Flags  # for the next working set
     # For each machine:
     largest_sets: Integers
+    set_sizes: Integers  # how many cells are chosen
     steps_left: Integers
+    stopped: Flags
     converged: Flags
     levels: Floats
     objectives: Floats
@@ -64,9 +78,12 @@ def untrained(contests: Integers, cache: KernelCache, solver: str) -> Machines:
         beta=np.zeros(len(y)),
         low=np.zeros(len(y)),
         high=np.zeros(len(y)),
+        owed=np.zeros(len(y)),
         chosen=np.zeros(len(y), bool),
         largest_sets=np.minimum(LARGEST_WORKING_SET, cache.capacity // sizes),
+        set_sizes=np.zeros(count, np.int64),
         steps_left=np.zeros(count, np.int64),
+        stopped=np.zeros(count, bool),
         converged=np.zeros(count, bool),
         levels=np.zeros(count),
         objectives=np.zeros(count),
@@ -89,22 +106,49 @@ def train(machines: Machines, cache: KernelCache, costs: Floats, stop: Stopping)
     np.minimum(bounds, 0, out=machines.low)
     np.maximum(bounds, 0, out=machines.high)
     allowed = np.minimum(stop.steps_a_cell * sizes, stop.steps)
-    machines.steps_left[:], machines.converged[:], machines.chosen[:] = allowed, False, False
-    while len(running := np.flatnonzero(~machines.converged & (machines.steps_left > 0))):
-        if not cache.holds_all:
-            # A few run to their end while the cache remembers their rows; the others wait.
-            needs = np.cumsum((np.minimum(machines.largest_sets, sizes) * sizes)[running])
-            running = running[: max(1, int(np.count_nonzero(needs <= cache.capacity // 2)))]
+    machines.steps_left[:], machines.stopped[:], machines.chosen[:] = allowed, False, False
+
+    def go_on(some: Integers) -> None:
+        _advance(machines, some, rows, stop.tolerance, stop.rules)
+        for m in some[(sizes[some] >= LONG_ROW) & ~machines.stopped[some]]:
+            _solve_ahead(machines, m, cache, rows)
+
+    running = np.arange(len(sizes))
+    while len(running := running[~machines.stopped[running]]):
+        now = running if cache.holds_all else _admitted(machines, running, cache.capacity)
         wanted = np.zeros(cache.offsets.shape, bool)
-        _mark(machines, running, wanted)
+        _mark(machines, now, wanted)
         cache.fetch(wanted)
-        running = running[np.argsort(-sizes[running], kind="stable")]
-        ends = np.flatnonzero(np.diff(sizes[running].cumsum() // CELLS_A_TASK)) + 1
-        parallel_map(
-            lambda some: _advance(machines, some, rows, stop.tolerance, stop.rules),
-            np.split(running, ends),
-        )
+        now = now[np.argsort(-sizes[now] * (1 + machines.set_sizes[now]), kind="stable")]
+        ends = np.flatnonzero(np.diff(sizes[now].cumsum() // CELLS_A_TASK)) + 1
+        parallel_map(go_on, np.split(now, ends))
     return allowed - machines.steps_left
+
+
+def _admitted(machines: Machines, running: Integers, capacity: int) -> Integers:
+    """The first few run to their end while the cache remembers their rows; the others wait."""
+    sizes = machines.firsts[running + 1] - machines.firsts[running]
+    rows = np.maximum(machines.set_sizes[running], np.minimum(USUAL_WORKING_SET, sizes))
+    return running[: max(1, int(np.count_nonzero(np.cumsum(rows * sizes) <= 0.75 * capacity)))]
+
+
+def _solve_ahead(machines: Machines, m: int, cache: KernelCache, rows: Rows) -> None:
+    """Solve a machine's next working set before its new rows are fetched.
+
+    That needs only the kernel within the set. About half of the entering cells do not move, and
+    their rows are then never computed.
+    """
+    dual, flags = _dual(machines, m), machines.chosen[machines.firsts[m] : machines.firsts[m + 1]]
+    chosen = np.flatnonzero(flags)
+    cells, gram = dual.cells[chosen], gather(dual, rows, chosen)
+    new = (cache.offsets[np.ix_(dual.classes, cells)] < 0).any(axis=0)
+    if count := np.count_nonzero(new):
+        among_new = cache.block(cells[new], cells[new], np.empty((count, count), np.float32))
+        complete(gram, np.flatnonzero(new), among_new)
+    bias, violation, _, _ = survey(dual)
+    machines.steps_left[m] = solve(dual, gram, chosen, bias, violation, machines.steps_left[m])
+    flags[chosen[new]] = dual.owed[chosen[new]] != 0
+    machines.set_sizes[m] = flags.sum()
 
 
 @jit
@@ -119,19 +163,26 @@ def _mark(machines: Machines, running: Integers, wanted: Flags) -> None:
 
 
 @jit
+def _dual(machines: Machines, m: int) -> Dual:
+    own = slice(machines.firsts[m], machines.firsts[m + 1])
+    return Dual(
+        machines.classes[m], machines.cells[own], machines.gradient[own], machines.beta[own],
+        machines.low[own], machines.high[own], machines.owed[own], machines.has_bias,
+        machines.largest_sets[m],
+    )  # fmt: skip
+
+
+@jit
 def _advance(machines: Machines, some: Integers, rows: Rows, tolerance: float, rules: int) -> None:
     for m in some:
-        own = slice(machines.firsts[m], machines.firsts[m + 1])
-        dual = Dual(
-            machines.classes[m], machines.cells[own], machines.gradient[own], machines.beta[own],
-            machines.low[own], machines.high[own], machines.has_bias, machines.largest_sets[m],
-        )  # fmt: skip
-        flags = machines.chosen[own]
+        dual = _dual(machines, m)
+        flags = machines.chosen[machines.firsts[m] : machines.firsts[m + 1]]
         chosen, steps_left, converged, level, objective = advance(
             dual, rows, places(flags), tolerance, rules, machines.steps_left[m]
         )
         flags[:] = False
         for k in chosen:
             flags[k] = True
+        machines.set_sizes[m], machines.stopped[m] = len(chosen), converged or steps_left <= 0
         machines.steps_left[m], machines.converged[m] = steps_left, converged
         machines.levels[m], machines.objectives[m] = level, objective

@@ -69,9 +69,11 @@ class Svm(Configurable):
         order = np.argsort(examples.labels, kind="stable")
         classes, firsts = np.unique(examples.labels[order], return_index=True)
         read = table if self.ignores_origin else matrix
-        x, starts = read(examples.blocks)[order], np.append(firsts, len(order))
-        kernel = self.kernel.fitted(x)
-        cache = KernelCache(kernel, x, starts, self.cache_mb)
+        x, starts = read(examples.blocks), np.append(firsts, len(order))
+        by_class = x[order]
+        kernel = self.kernel.fitted(by_class)
+        cache = KernelCache(kernel, by_class, starts, self.cache_mb)
+        del by_class  # the cache may have kept the rows in another form
         steps = min(self.max_steps or SOLVERS[self.solver], 2**31)
         stop = Stopping(float(self.gap), self.mask, steps, most_steps)
         contests = multiclass.contests(self.multiclass, len(classes))
@@ -88,7 +90,7 @@ class Svm(Configurable):
             progress.append((machines.objectives.copy(), taken, machines.converged.copy()))
         del cache  # before the support vectors are copied
         used = np.flatnonzero(coefficients.any(axis=(0, 2)))
-        shared = classes, kernel, self.multiclass, x[used], np.searchsorted(used, starts)
+        shared = classes, kernel, self.multiclass, x[order[used]], np.searchsorted(used, starts)
         return order[used], [
             Solution(SvmClassifier(*shared, alphas[used], bias, cost, objectives), taken, done)
             for cost, alphas, bias, (objectives, taken, done) in zip(

@@ -27,6 +27,7 @@ class Dual(NamedTuple):
     beta: Floats
     low: Floats
     high: Floats
+    owed: Floats  # changes of β that the gradient does not show yet
     has_bias: bool  # SMO's does; gradient ascent folds it into the kernel
     largest_set: int
 
@@ -45,8 +46,11 @@ def advance(
 ) -> tuple[Integers, int, bool, float, float]:
     """Solve working sets, from `chosen` if there is one, for as long as their rows are cached.
 
+    If `chosen` was solved beforehand, it is only propagated.
     Returns the next set, the steps left, whether all `rules` hold, the bias and the objective.
     """
+    if propagate(dual, rows, chosen):
+        chosen = chosen[:0]
     for sets in range(SETS_A_CALL + 1):
         bias, violation, gap, objective = survey(dual)
         converged = (not rules & GAP_RULE or gap <= tolerance) and (
@@ -58,17 +62,18 @@ def advance(
             chosen = choose(dual, bias)
         if sets == SETS_A_CALL or not cached(dual, rows, chosen):
             break
-        limit = min(STEPS_A_SET * len(chosen), steps_left)
-        steps = solve(dual, rows, chosen, bias, violation * PROGRESS_A_SET, limit)
-        steps_left = steps_left - max(steps, len(chosen)) if steps else 0
+        steps_left = solve(dual, gather(dual, rows, chosen), chosen, bias, violation, steps_left)
+        propagate(dual, rows, chosen)
     return chosen, steps_left, converged, bias, objective
 
 
 @jit
 def solve(
-    dual: Dual, rows: Rows, chosen: Integers, bias: float, tolerance: float, limit: int
+    dual: Dual, gram: Floats, chosen: Integers, bias: float, violation: float, steps_left: int
 ) -> int:
-    size, gram = len(chosen), gather(dual, rows, chosen)
+    """Improve the chosen coefficients, and return the steps left. The gradient is then `owed`."""
+    size = len(chosen)
+    tolerance, limit = violation * PROGRESS_A_SET, min(STEPS_A_SET * size, steps_left)
     gradient, beta = np.empty(size, np.float32), np.empty(size)
     low, high = np.empty(size), np.empty(size)
     for i, k in enumerate(chosen):
@@ -79,8 +84,9 @@ def solve(
         steps = smo(gram, gradient, beta, low, high, tolerance, limit)
     else:
         steps = ascent(gram, gradient, beta, low, high, tolerance, limit)
-    propagate(dual, rows, chosen, beta)
-    return steps
+    for i, k in enumerate(chosen):
+        dual.owed[k], dual.beta[k] = beta[i] - dual.beta[k], beta[i]
+    return steps_left - max(steps, size) if steps else 0
 
 
 @jit
@@ -90,7 +96,7 @@ def survey(dual: Dual) -> tuple[float, float, float, float]:
     At the optimum, gᵢ ≤ bias wherever βᵢ can rise and gᵢ ≥ bias wherever it can fall.
     The gap is (primal − dual) / (primal + 1).
     """
-    _, _, gradient, beta, low, high, has_bias, _ = dual
+    (gradient, beta, low, high), has_bias = dual[2:6], dual.has_bias
     rising, falling, free_sum, free = -np.inf, np.inf, 0.0, 0
     for k in range(len(beta)):
         if beta[k] < high[k]:
@@ -119,12 +125,12 @@ def choose(dual: Dual, bias: float) -> Integers:
     Few violators are let in at first, for each costs a kernel row, and most stop violating once
     the first support vectors are found.
     """
-    _, _, gradient, beta, low, high, _, largest = dual
+    (gradient, beta, low, high), largest = dual[2:6], dual.largest_set
     supports = free = 0
     for k in range(len(beta)):
         supports += beta[k] != 0
         free += (low[k] < beta[k]) & (beta[k] < high[k])
-    entering = min(8 + supports // 4, largest // 4, MOST_ENTERING)
+    entering = min(8 + len(beta) // 512 + supports // 3, largest // 4, MOST_ENTERING)
     # Three rankings, each from first[r] and kept in order: at low, at high, between.
     first, room = (0, entering, 2 * entering), (entering, entering, largest - 2 * entering)
     held = np.zeros(3, np.int64)
@@ -176,7 +182,7 @@ def cached(dual: Dual, rows: Rows, chosen: Integers) -> bool:
 
 @jit
 def gather(dual: Dual, rows: Rows, chosen: Integers) -> Floats:
-    """The kernel among the chosen cells."""
+    """The kernel among the chosen cells, as far as their rows are cached."""
     (values, offsets, starts), classes, cells = rows, dual.classes, dual.cells
     size = len(chosen)
     gram, columns = np.empty((size, size), np.float32), np.empty(size, np.uint32)
@@ -187,27 +193,46 @@ def gather(dual: Dual, rows: Rows, chosen: Integers) -> Floats:
             columns[end] = cells[chosen[end]] - starts[against]
             end += 1
         for i in range(size):
-            row = values[offsets[against, cells[chosen[i]]] :]
-            for j in range(np.uint32(begin), np.uint32(end)):
-                gram[i, j] = row[columns[j]]
+            offset = offsets[against, cells[chosen[i]]]
+            if offset >= 0:
+                row = values[offset:]
+                for j in range(np.uint32(begin), np.uint32(end)):
+                    gram[i, j] = row[columns[j]]
         begin = end
     return gram
 
 
 @jit
-def propagate(dual: Dual, rows: Rows, chosen: Integers, improved: Floats) -> None:
-    """Take the `improved` coefficients: g −= Σ Δβⱼ K(·, xⱼ)."""
-    (values, offsets, starts), (classes, cells, gradient, beta) = rows, dual[:4]
-    constant = 0.0 if dual.has_bias else 1.0
-    for i in range(len(chosen)):
-        change = improved[i] - beta[chosen[i]]
-        if change == 0:
-            continue
-        beta[chosen[i]] = improved[i]
-        begin = 0
-        for against in classes:
-            size = starts[against + 1] - starts[against]
-            row, part = values[offsets[against, cells[chosen[i]]] :], gradient[begin:]
+def complete(gram: Floats, new: Integers, among_new: Floats) -> None:
+    """Fill the `new` rows of a gathered kernel. By symmetry, the others hold most of them."""
+    for first in range(0, len(gram), 16):  # a line of the processor's cache at a time
+        for i in new:
+            for j in range(first, min(first + 16, len(gram))):
+                gram[i, j] = gram[j, i]
+    for a in range(len(new)):
+        for b in range(len(new)):
+            gram[new[a], new[b]] = among_new[a, b]
+
+
+@jit
+def propagate(dual: Dual, rows: Rows, chosen: Integers) -> bool:
+    """Pay what is owed: g −= Σ Δβⱼ K(·, xⱼ). Returns whether there was anything."""
+    (values, offsets, starts), (classes, cells, gradient) = rows, dual[:3]
+    # Four rows go in one pass over the gradient, so the list is padded with changes of 0.
+    moved, changes, count = np.empty(len(chosen) + 3, np.int64), np.zeros(len(chosen) + 3), 0
+    for k in chosen:
+        if dual.owed[k] != 0:
+            moved[count : count + 4], changes[count], dual.owed[k] = cells[k], dual.owed[k], 0
+            count += 1
+    begin = 0
+    for against in classes:
+        size, part, at = starts[against + 1] - starts[against], gradient[begin:], offsets[against]
+        for i in range(0, count, 4):
+            a, b = values[at[moved[i]] :], values[at[moved[i + 1]] :]
+            c, d = values[at[moved[i + 2]] :], values[at[moved[i + 3]] :]
+            p, q, r, s = changes[i], changes[i + 1], changes[i + 2], changes[i + 3]
+            folded = 0.0 if dual.has_bias else p + q + r + s
             for k in range(size):
-                part[k] -= change * (row[k] + constant)
-            begin += size
+                part[k] -= p * a[k] + q * b[k] + r * c[k] + s * d[k] + folded
+        begin += size
+    return count > 0

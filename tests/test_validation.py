@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from cellmorph_cli.learn.validation.cross_validation import cross_validate
 from cellmorph_cli.learn.validation.folds import make_folds
 from cellmorph_cli.learn.validation.metrics import Confusion, credit
 from cellmorph_cli.learn.wrappers.labels import Balanced, resolve_groups
+from cellmorph_cli.learn.wrappers.sampling import Sampled
 from cellmorph_cli.learn.wrappers.scaling import Scaled, Scaling
 
 ROWS = np.arange(len(TRAINING))
@@ -52,11 +54,16 @@ def test_varied_copies_are_trained_on_but_never_tested_nor_split_from_their_cell
         assert len(training) + 4 * len(test) == len(examples)
 
 
-def test_confidence_is_calibrated_and_never_changes_the_guess():
+def calibrated(examples, most_rows=None):
+    learner = Calibrated(Scaled(Svm()), most_rows=most_rows)
+    return learner.fit_with_held_out(examples, learner.tests(examples))[0]
+
+
+@pytest.mark.parametrize(("rows", "most_rows"), [(1500, None), (6000, 1000)])
+def test_confidence_is_calibrated_and_never_changes_the_guess(rows, most_rows):
     test = clouds(4000, seed=2)
-    fitted = Calibrated(Scaled(Svm())).fit(clouds(1500))
-    answers = fitted.answers(test.blocks)
-    guesses, confidences = answers.guesses, answers.confidences
+    fitted = calibrated(clouds(rows), most_rows)
+    guesses, confidences = guess(fitted, test.blocks), fitted.scores(test.blocks).max(axis=1)
     assert (guesses == guess(fitted.inner, test.blocks)).all()
     excess = (confidences - (guesses == test.labels))[np.argsort(confidences)]
     assert abs(excess.reshape(4, -1).mean(axis=1)).mean() < 0.04
@@ -64,7 +71,17 @@ def test_confidence_is_calibrated_and_never_changes_the_guess():
 
 def test_a_few_cells_that_are_all_right_give_no_certainty():
     few = Examples.of(np.array([[0.0], [0.1], [0.2], [5], [5.1], [5.2]]), [1, 1, 1, 2, 2, 2])
-    assert 0.7 < Calibrated(Scaled(Svm())).fit(few).answers(few.blocks).confidences.max() < 0.95
+    assert 0.7 < calibrated(few).scores(few.blocks).max() < 0.95
+
+
+def test_a_sample_keeps_rare_classes_and_weights_and_prefers_cells_to_copies():
+    labels = np.repeat([1, 2, 3], [6000, 3000, 50])
+    examples = Examples.of(np.zeros((len(labels), 1)), labels)
+    examples = replace(examples, copy_numbers=np.arange(len(labels)) % 5, weights=labels * 1.0)
+    sample = Sampled(SimpleNamespace(fit=lambda given: given), 905).fit(examples)
+    assert np.bincount(sample.labels).tolist() == [0, 600, 300, 50]
+    assert np.bincount(sample.labels, sample.weights) == pytest.approx([0, 6000, 6000, 150])
+    assert not sample.copy_numbers[sample.labels < 3].any()
 
 
 def test_tuning_finds_the_narrow_kernel_that_a_chequerboard_needs():

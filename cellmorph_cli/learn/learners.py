@@ -35,6 +35,10 @@ LEARNERS: dict[str, tuple[type, ...]] = {
     "network": (Network,),
 }
 
+# An SVM's time grows with the square of its rows, while more than these hardly change its
+# temperature.
+MOST_ROWS_TO_CALIBRATE = 12_000
+
 
 def has_kernel(learner: str) -> bool:
     return _own_parts(learner)[0] in (Svm, Rvm)
@@ -99,7 +103,9 @@ def with_confidence(
     learner: Learner, specification: Specification, group_of: Mapping[int, int]
 ) -> Abstaining:
     """`learner` inside what gives its guesses a confidence, and abstains."""
-    return make(Abstaining, specification, make(Calibrated, specification, learner), group_of)
+    most_rows = MOST_ROWS_TO_CALIBRATE if Svm in parts_of(specification) else None
+    calibrated = make(Calibrated, specification, learner, most_rows=most_rows)
+    return make(Abstaining, specification, calibrated, group_of)
 
 
 def make(part: Any, specification: Specification, *arguments: Any, **others: Any) -> Any:

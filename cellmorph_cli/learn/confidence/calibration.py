@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
-from cellmorph_cli.learn.confidence.answers import Answers
-from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner, count_rows
+from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.softmax import softmax
 from cellmorph_cli.learn.validation.cross_validation import (
@@ -21,6 +20,7 @@ from cellmorph_cli.learn.validation.cross_validation import (
     inner_tests,
     side_by_side,
 )
+from cellmorph_cli.learn.wrappers.sampling import Sampled
 
 ByClass = tuple[tuple[int, float], ...]
 
@@ -65,9 +65,7 @@ class Calibrated(Configurable):
     inner: Learner
     calibration_folds: int = setting(int, 3, least=2)
     seed: int = 0
-
-    def fit(self, examples: Examples) -> "CalibratedClassifier":
-        return self.fit_with_held_out(examples, self.tests(examples))[0]
+    most_rows: int | None = None  # that a fit without the held-out cells is given
 
     def tests(self, examples: Examples) -> list[Integers]:
         return inner_tests(examples, self.calibration_folds, self.seed)
@@ -76,8 +74,9 @@ class Calibrated(Configurable):
         self, examples: Examples, tests: Sequence[Integers]
     ) -> tuple["CalibratedClassifier", Floats]:
         """Also the probabilities of the rows of `tests`, each from a fit without them."""
+        stand_in = Sampled(self.inner, self.most_rows, self.seed) if self.most_rows else self.inner
         fits: list[Callable[[], Any]] = [
-            partial(held_out_scores, self.inner, examples, tests),
+            partial(held_out_scores, stand_in, examples, tests),
             partial(self.inner.fit, examples),
         ]
         (rows, scores), fitted = side_by_side(call, fits, examples)
@@ -101,7 +100,3 @@ class CalibratedClassifier:
     def scores(self, blocks: Blocks) -> Floats:
         shift = self.temperature * for_each(self.classes, self.offsets, 0.0)
         return probabilities(self.inner.scores(blocks) + shift, self.temperature)
-
-    def answers(self, blocks: Blocks) -> Answers:
-        never = np.zeros(count_rows(blocks), bool)
-        return Answers(self.classes, self.scores(blocks), never, never)

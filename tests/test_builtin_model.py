@@ -86,7 +86,7 @@ def test_adapting_adds_a_class_twice_and_forgets_none(run, data, tmp_path):
 
 
 def test_a_hundred_cells_hardly_change_the_class_proportions(run, data):
-    run("cellfeatures", *some(data / "pbc/test", slice(10)), "-j", 1)
+    run("cellfeatures", *some(data / "pbc/test", slice(14)), "-j", 1)
     run("train", "--adapt", "builtin", "-o", "adapted.model", "--set", "effort=1")
     before, after = (load_model(name).classifier for name in ("builtin", "adapted.model"))
     assert after.least_certainty != before.least_certainty  # enough cells to set limits by

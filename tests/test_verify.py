@@ -85,7 +85,8 @@ def test_a_small_steady_gain_shows_in_the_paired_difference():
     before = np.where(np.arange(1000) % 100 < 20 + 7 * patients, 5, 0)
     after = np.where(np.arange(1000) % 100 < 22 + 7 * patients, 5, 0)
     change = compared(labels, after, patients).minus(compared(labels, before, patients))
-    assert [change[f"agreement{end}"] for end in ("", "_low", "_high")] == pytest.approx([0.02] * 3)
+    assert change["agreement"] == pytest.approx(0.02)
+    assert 0.01 < change["agreement_low"] < 0.02 < change["agreement_high"] < 0.03
 
 
 def test_passing_bablok_is_theil_sen_where_no_slope_is_below_minus_one():
@@ -210,3 +211,11 @@ def test_the_cells_of_a_queue_are_said_to_be_no_fair_sample(run, synthetic):
     run("cellfeatures", "queue.xml", "-j", 1)
     assert json.loads(run("verify", "queue.xml", "--json", "-j", 1).stdout)["queued"] == 5
     assert "A review queue chose 5 of these cells" in run("verify", "cellfeatures.data").stdout
+
+
+def test_a_gain_that_one_patient_shows_is_not_certain():
+    labels, patients = [11] * 11 + [4] * 20, [0] * 11 + [1] * 10 + [2] * 10
+    before, after = ([11] * found + [4] * (31 - found) for found in (5, 6))
+    change = compared(labels, after, patients).minus(compared(labels, before, patients))
+    [blasts] = [entry for entry in change["per_class"] if entry["class"] == 11]
+    assert blasts["sensitivity_low"] < 0 < blasts["sensitivity"] < blasts["sensitivity_high"]

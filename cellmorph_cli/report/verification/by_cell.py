@@ -88,8 +88,7 @@ class Compared:
         ours, theirs, every = self.grouped[1], other.grouped[1], np.ones(len(labels), bool)
 
         def change(name: str, wanted: Integers | int, among: Flags) -> Figures:
-            after, before = (bootstrap.ratios(each == wanted, among) for each in (ours, theirs))
-            return bootstrap.estimate(after - before).named(name)
+            return bootstrap.difference(ours == wanted, theirs == wanted, among).named(name)
 
         return {
             **change("agreement", labels, every),

@@ -1,10 +1,11 @@
 """95% intervals that respect that the cells of one patient are not independent."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from cellmorph_cli.arrays import Array, Flags, Floats
 from cellmorph_cli.report.counting.differential import binomial_limits
@@ -70,4 +71,20 @@ class Bootstrap(NamedTuple):
         least, most = (v / 100 for v in binomial_limits(int(np.sum(hits & among)), among.sum()))
         if low is None or high is None:
             return Estimate(value, least, most)
+        return Estimate(value, min(low, least), max(high, most))
+
+    def difference(self, after: Flags, before: Flags, among: Flags) -> Estimate:
+        """Of two shares of the same observations.
+
+        It is never narrower than if they were independent (Bonett and Price 2012), or a gain
+        that a single patient shows would seem certain.
+        """
+        estimate = self.estimate(self.ratios(after, among) - self.ratios(before, among))
+        value, low, high = estimate
+        if value is None or low is None or high is None or (after == before)[among].all():
+            return estimate
+        n = among.sum() + 2
+        gain, loss = ((np.sum(among & a & ~b) + 1) / n for a, b in permutations((after, before)))
+        margin = ndtri(0.975) * np.sqrt((gain + loss - (gain - loss) ** 2) / n)
+        least, most = np.clip([gain - loss - margin, gain - loss + margin], -1, 1).tolist()
         return Estimate(value, min(low, least), max(high, most))

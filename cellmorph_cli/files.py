@@ -23,8 +23,8 @@ FIRST_ROW = re.compile(
     | ([^\t]*\t){2} -?\d+\t [^\t]*\t -?\d+\t [\d.e-]+\t .*   # a row,
     | \{"image":\ .* "guess":\ .*                            # or JSON
     | image\t id\t label\t slide\t patient\t box              # tolibsvm --cells: the header,
-    | ([^\t]*\t){2} \d*\t ([^\t]*\t){2} (-?\d[^\t]*)?        # or a row
-    | 1\t [a-z] [^\t]*                                       # tolibsvm --names
+    | (/|\\|\w:) ([^\t]*\t){2} \d*\t ([^\t]*\t){2} (\d+(,\d+){3})?  # or a row
+    | 1\t [a-z] [^\t]* \. \w [^\t]*                          # tolibsvm --names
     """,
     re.VERBOSE,
 )

@@ -19,6 +19,8 @@ OTHERS = {
     "XML": "<cells/>".encode("utf-16"),
     "LabelMe": b'{"version": "5.0", "shapes": []}',
     "a user's table": b"image\tid\tlabel\tslide\tpatient\tnote\n",
+    "a list of classes": b"1\tneutrophil\n2\teosinophil\n",
+    "a table of patients": b"P-17\tAML\t62\tfemale\tward 3\t12.5\n",
     "PGM": b"P5 1 1 255 a",
     "JPEG": b"\xff\xd8\xff\xe0\0\x10JFIF\0",
     "a blank first line": b"\nnotes",

@@ -1,8 +1,8 @@
 """Whether the review queues put the right cells first.
 
-python benchmarks/queues.py FOLDER [disputed | unsure]
+python benchmarks/queues.py [disputed | unsure]
 
-FOLDER keeps the feature files between runs. The hospital's export is in $CELLMORPH_MORE_DATA.
+The hospital's export is in $CELLMORPH_MORE_DATA.
 """
 
 import json
@@ -13,11 +13,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import outcomes
 from harness import DATA, row, run
 from lxml import etree
-from outcomes import MORE
 
-from cellmorph_cli.cells.classes import GROUP_OF
 from cellmorph_cli.cells.xml_writing import native_xml
 from cellmorph_cli.jobs.prediction import predict_features
 from cellmorph_cli.storage.feature_file import FeatureFile
@@ -26,12 +25,6 @@ from cellmorph_cli.storage.model import load_model
 DRAWS = 5
 CHANGED, READ = 0.03, 0.05  # shares of the labels, and of the queue
 LABELLED = 200  # cells
-
-
-def features_of(database: Path, path: Path) -> FeatureFile:
-    if not path.exists():
-        run("cellfeatures", database, "-o", path)
-    return FeatureFile(str(path))
 
 
 def only(cells) -> tuple[str, str]:
@@ -65,8 +58,7 @@ def disputed(features: FeatureFile) -> None:
 def scores(model: str, features: FeatureFile, cells) -> list[float]:
     """Agreement of the guess, its mean over the classes, and agreement of the reported class."""
     found = list(predict_features(load_model(model), features, cells))
-    columns = ((each.cell.label, each.guess, each.verdict) for each in found)
-    truth, guess, verdict = np.array([[GROUP_OF.get(n, n) for n in each] for each in columns]).T
+    truth, guess, verdict = outcomes.grouped([(p.cell.label, p.guess, p.verdict) for p in found]).T
     common = [label for label in np.unique(truth) if np.sum(truth == label) >= 20]
     recalls = [np.mean(guess[truth == label] == label) for label in common]
     return [np.mean(guess == truth), np.mean(recalls), np.mean(verdict == truth)]
@@ -97,13 +89,13 @@ def unsure(features: FeatureFile) -> None:
 
 
 if __name__ == "__main__":
-    folder, wanted = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["disputed", "unsure"]
-    folder.mkdir(exist_ok=True)
+    wanted = sys.argv[1:] or ["disputed", "unsure"]
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         if "disputed" in wanted:
             row("changed labels found", *(f"draw {n}" for n in range(DRAWS)), "mean")
-            disputed(features_of(DATA / "pbc/test", folder / "pbc-test.data"))
+            disputed(FeatureFile(str(outcomes.features(DATA / "pbc/test", "pbc-test"))))
         if "unsure" in wanted:
             row("draw", "adapted on", "guess", "mean over classes", "class")
-            unsure(features_of(MORE / "hospital/export", folder / "hospital.data"))
+            hospital = outcomes.features(outcomes.MORE / "hospital/export", "hospital")
+            unsure(FeatureFile(str(hospital)))

@@ -72,7 +72,7 @@ TABLE = (
         102, "erythroblast", ("ERB",), white=False, codes=("EBO", "PEB"),
         spellings=(
             "NRBC", "nucleated RBC", "nucleated red cell", "nucleated red blood cell",
-            "normoblast", "proerythroblast",
+            "erythroblast (NRBC)", "normoblast", "proerythroblast",
         ),
     ),
     CellClass(
@@ -96,7 +96,10 @@ TABLE = (
     ),
     CellClass(
         30, "neutrophil", ("NEUTROPHIL",),
-        spellings=("neut", "neutro", "neutrophile", "neutrophil granulocyte"),
+        spellings=(
+            "neut", "neutro", "neutrophile", "neutrophil granulocyte", "polymorph",
+            "polymorphonuclear neutrophil",
+        ),
     ),
     CellClass(31, "lymphocytes and variants"),
     CellClass(132, "immature granulocyte", ("IG",), spellings=("ig",)),

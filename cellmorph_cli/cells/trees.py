@@ -27,7 +27,7 @@ DATE_OR_NUMBER = re.compile(rf"(?=.*\d)[\d\W_]*(?:{_MONTH}|(?<=\d)t)?[\d\W_]*", 
 PATIENT = re.compile(r"patient[\W_]*\d+", re.IGNORECASE)  # so what lies in it is an accession
 _SPLIT = r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|hold ?out|folds?|splits?"
 _PACK = r"(jpe?g|png|raw)? ?(images?|imgs?|pictures|photos)|sets?|data|labels|annotations"
-_PACKING = re.compile(rf"(({_SPLIT}|{_PACK}) ?){{1,3}}(\d+|[ab]|simple)?|(batch|part) ?\d+")
+_PACKING = re.compile(rf"(({_SPLIT}|{_PACK}) ?){{1,3}}(\d+|[ab]|simple)?|(batch|part|cv) ?\d+")
 _ID = re.compile(r"[0-9]{1,18}")
 _PREFIX = re.compile(r"[A-Za-z]*")
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -196,7 +197,7 @@ def _listed(given: object) -> list[object]:
 
 
 def _texts(given: object) -> list[str]:
-    return list(map(str, _listed(given)))
+    return [] if given is None else list(map(str, _listed(given)))
 
 
 def _workers(jobs: int | None) -> Workers:
@@ -222,10 +223,18 @@ def _databases(
 
 
 def _table(values: ArrayLike) -> Floats:
-    x = np.asarray(values, np.float32)
-    if x.ndim != 2 or not x.size or not np.isfinite(x).all():
-        raise CellmorphError("the values must be finite, with a row for each cell")
-    return x
+    with suppress(ValueError, TypeError):
+        x = np.asarray(values, np.float32)
+        if x.ndim == 2 and x.size and np.isfinite(x).all():
+            return x
+    raise CellmorphError("the values must be finite numbers, with a row for each cell")
+
+
+def _box(box: Rectangle | None) -> Box | None:
+    try:
+        return None if box is None else Box(*map(int, box))
+    except (ValueError, TypeError, OverflowError):
+        raise CellmorphError(f"a box is its left, top, width and height, not {box!r}") from None
 
 
 @cache
@@ -239,13 +248,14 @@ def _cell_in(
 ) -> tuple[Image.Image, Cell]:
     name, resolution = "the picture", _resolution(resolution)
     if isinstance(picture, np.ndarray):
-        if picture.dtype != np.uint8 or picture.shape[2:] not in ((), (3,), (4,)):
+        is_shaped = picture.size and picture.ndim > 1 and picture.shape[2:] in ((), (3,), (4,))
+        if picture.dtype != np.uint8 or not is_shaped:
             raise CellmorphError("a picture's array must be uint8: height × width, or × 3 for RGB")
         image = as_rgb(Image.fromarray(picture), name)
     elif isinstance(picture, Image.Image):
         image = as_rgb(picture, name)
     else:
         image = read_image(name := os.path.abspath(_path(picture)))
-    cell = Cell(name, None if box is None else Box(*map(int, box)), resolution=resolution)
+    cell = Cell(name, _box(box), resolution=resolution)
     check_cell(cell, image.size)
     return image, cell

@@ -54,6 +54,10 @@ def test_a_path_an_image_and_an_array_give_what_the_command_gives(run, synthetic
         (lambda: api.read_cells([3]), "expected a path, not int"),
         (lambda: api.classify(np.zeros((50, 50), np.uint8), model=3), "expected a path"),
         (lambda: api.fit([[1], [2]], [1, 2]).predict([[1, 2]]), "1 features, not 2"),
+        (lambda: api.classify(np.zeros((9, 9), np.uint8), box=(1, 2, 3)), "a box is"),
+        (lambda: api.classify(np.zeros((0, 0), np.uint8)), "height × width"),
+        (lambda: api.classify(np.zeros(81, np.uint8)), "height × width"),
+        (lambda: api.fit([["a"], ["b"]], [1, 2]), "finite numbers"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

@@ -172,3 +172,9 @@ def test_ids_are_read_from_standard_input(run, synthetic):
 def test_a_command_that_needs_images_knows_a_feature_file(run, synthetic_model):
     data = synthetic_model.with_name("cellfeatures.data")
     assert "a feature file, but" in run("extractcelltype", 2, data, code=1).stderr
+
+
+def test_a_model_or_a_page_in_place_of_cells_is_called_so(run, synthetic_model):
+    assert "give a model with -l" in run("count", synthetic_model, code=1).stderr
+    Path("review.html").write_text("<!doctype html>")
+    assert "name the XML file" in run("cellfeatures", "review.html", code=1).stderr

@@ -6,7 +6,7 @@ import sys
 from typing import NamedTuple
 
 from cellmorph_cli.errors import describe_failure
-from cellmorph_cli.files import FEATURES, kind_of
+from cellmorph_cli.files import kind_of
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +39,15 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini")
 
 
-def is_feature_file(path: str) -> bool:
+def kind_of_file(path: str) -> str | None:
+    """None for what has an image's name, which is not opened, or is no readable file."""
     if path.lower().endswith(IMAGE_ENDINGS) or not os.path.isfile(path):
-        return False
+        return None
     try:
         with open(path, "rb") as file:
-            return kind_of(file.read(100)) == FEATURES
+            return kind_of(file.read(100))
     except OSError:  # it is reported when it is read
-        return False
+        return None
 
 
 def in_server_folder(path: str) -> bool:

@@ -13,7 +13,7 @@ from cellmorph_cli.cells.folders import (
     Folder,
     in_server_folder,
     is_clutter,
-    is_feature_file,
+    kind_of_file,
     walk,
 )
 from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
@@ -34,8 +34,16 @@ from cellmorph_cli.cells.trees import (
 )
 from cellmorph_cli.cells.verdicts import with_verdicts, without_outdated
 from cellmorph_cli.errors import CellmorphError, describe_failure
+from cellmorph_cli.files import FEATURES, MODEL, PAGE
 
 log = logging.getLogger(__name__)
+
+# Our own files that are easily named in place of cells.
+NO_IMAGES: dict[str | None, str] = {
+    FEATURES: "a feature file, but this command needs the images",
+    MODEL: "a model, not cells; give a model with -l",
+    PAGE: "a page, not cells; name the XML file that you saved from it",
+}
 
 
 class Tree(NamedTuple):
@@ -92,8 +100,8 @@ class Reader:
                 continue
             try:
                 os.stat(path)
-                if path in images and is_feature_file(path):
-                    log.error("%s: a feature file, but this command needs the images", path)
+                if path in images and (fault := NO_IMAGES.get(kind_of_file(path))):
+                    log.error("%s: %s", path, fault)
                 elif path in images:
                     cells.append(tree_cell(*images[path], places[images[path][0]]))
                 else:
@@ -221,7 +229,8 @@ class Reader:
         return place
 
     def _note(self, cells: Sequence[Cell]) -> None:
-        if names := sorted(self._new_classes.values()):
+        labels = {cell.label for cell in cells} if self._new_classes else ()
+        if names := sorted(name for number, name in self._new_classes.items() if number in labels):
             log.warning("new classes, from the names of folders: %s", ", ".join(names))
         if self._unlisted:
             self._unlisted -= {cell.image for cell in cells}

@@ -35,7 +35,8 @@ def predict(
     The columns are image, id, class, name, guess, confidence, label, slide, patient and box.
     `guess` is the most probable class and `confidence` its probability. `class` is the guess,
     or 0 when the model should not be trusted on this cell. --json adds every class's
-    probability, the reason for a 0, and the resolution that was used.
+    probability, the reason for a 0, and the resolution that was used. A feature file keeps a
+    stated resolution, but not an estimated one.
     """
     if bool(databases.sources) == bool(features):
         raise click.UsageError("give either -f FEATURES or DB")

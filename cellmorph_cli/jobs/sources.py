@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.databases import Databases
-from cellmorph_cli.cells.folders import is_feature_file
+from cellmorph_cli.cells.folders import kind_of_file
 from cellmorph_cli.cells.formats.listing import Listing, Remarks
 from cellmorph_cli.cells.identity import identify, merge_copies
 from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.cells.stored_classes import renumbered
 from cellmorph_cli.errors import CellmorphError, NoCellsError
+from cellmorph_cli.files import FEATURES
 from cellmorph_cli.jobs.prediction import CELLS_AT_ONCE, Prediction, predict_cells, predict_features
 from cellmorph_cli.learn.examples import Blocks
 from cellmorph_cli.recipes.recipe import Recipe
@@ -155,7 +156,7 @@ class Sources:
 @contextmanager
 def open_sources(databases: Databases) -> Iterator[Sources]:
     paths = databases.paths()
-    stored = dict.fromkeys(filter(is_feature_file, paths))
+    stored = dict.fromkeys(path for path in paths if kind_of_file(path) == FEATURES)
     others = databases._replace(sources=[path for path in paths if path not in stored])
     with ExitStack() as opened:
         yield Sources(others, [opened.enter_context(FeatureFile(path)) for path in stored])

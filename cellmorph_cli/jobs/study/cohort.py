@@ -114,10 +114,10 @@ def _outcome_names(outcomes: Outcomes, patients: Iterable[str]) -> list[str]:
     counts.update(outcomes.of[patient] for patient in patients)
     names = sorted(counts, key=str.casefold)
     if len(names) < 2 or min(counts.values()) < FEWEST:
-        found = listed([f"{counts[name]} {name}" for name in names]) or "none"
+        found = listed([f"{counts[name]} with '{name}'" for name in names]) or "none"
         raise CellmorphError(
-            f"{outcomes.path}: too few patients: '{outcomes.column}' has {found} with cells, and "
-            f"two outcomes or more need {FEWEST} each; add patients, merge or blank the rare "
+            f"{outcomes.path}: too few patients with cells: '{outcomes.column}' has {found}, but "
+            f"each of two outcomes or more needs {FEWEST}; add patients, merge or blank the rare "
             "outcomes, or give another --column"
         )
     return names

@@ -1,4 +1,5 @@
 import io
+import pickle
 import struct
 import zlib
 
@@ -155,3 +156,25 @@ def test_unusable_files_are_refused_with_their_cause(name):
     data, cause = REFUSED[name]
     with pytest.raises(CellmorphError, match=rf"cell\.jpg: .*{cause}"):
         pixels(data)
+
+
+def pasted(image):
+    image.paste("red", (0, 0, 9, 9))
+    return image.crop((5, 5, 20, 20))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda image: image.crop((3, 5, 41, 60)).crop((1, 2, 9, 7)),
+        lambda image: image.crop((-3, 5, 90, 20)),
+        lambda image: image.crop((3.6, 5.2, 41.5, 59.9)),
+        lambda image: image.crop((3, 5, 41, 60)).resize((9, 9)),
+        lambda image: pickle.loads(pickle.dumps(image)),
+        lambda image: Image.blend(CELL, image, 0.5),
+        pasted,
+    ],
+)
+def test_a_decoded_jpeg_behaves_as_pillows_own_image(use):
+    data = saved(CELL, "JPEG")
+    assert np.array_equal(use(decode(data, "cell.jpg")), use(Image.open(io.BytesIO(data))))

@@ -27,11 +27,16 @@ def read_image(path: str) -> Image.Image:
 
 
 def read_cell_image(cell: Cell) -> Image.Image:
-    """The whole image that `cell` lies in, which must still be the one that was identified."""
+    """The whole image that `cell` lies in."""
+    return decode(read_cell_file(cell), cell.image)
+
+
+def read_cell_file(cell: Cell) -> bytes:
+    """It must still be the one that was identified."""
     data = read_bytes(cell.image)
     if cell.content and digest(data) != cell.content:
         raise CellmorphError(f"{cell.image}: the file changed during the run; run again")
-    return decode(data, cell.image)
+    return data
 
 
 def image_size(path: str) -> tuple[int, int]:

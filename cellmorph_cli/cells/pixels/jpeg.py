@@ -1,25 +1,15 @@
 """JPEG files by simplejpeg, which reports the damage inside a file that Pillow passes over."""
 
 import re
-import threading
 
+import numpy as np
 import simplejpeg
 from PIL import Image
 
+from cellmorph_cli.arrays import Bytes
+from cellmorph_cli.cells.pixels.array_image import ArrayImage
+
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
-
-
-class _Scratch(threading.local):
-    """Memory for one picture on its way to Pillow. Fresh pages each time cost a sixth more."""
-
-    def __init__(self) -> None:
-        self._kept = bytearray(2**22)
-
-    def fitting(self, size: int) -> bytearray | None:
-        return self._kept if size <= len(self._kept) else None
-
-
-_scratch = _Scratch()
 
 
 def decode_jpeg(data: bytes, most_pixels: int) -> Image.Image | None:
@@ -31,12 +21,20 @@ def decode_jpeg(data: bytes, most_pixels: int) -> Image.Image | None:
         if colours in ("CMYK", "YCCK"):
             simplejpeg.decode_jpeg(data, "CMYK")
             return None
-        pixels = simplejpeg.decode_jpeg(data, "RGBX", buffer=_scratch.fitting(4 * width * height))
+        pixels = simplejpeg.decode_jpeg(data, "RGB", buffer=_unaligned(3 * width * height))
     except ValueError as error:
         if _is_damage(str(error), data):
             raise
         return None
-    return Image.frombytes("RGB", (width, height), pixels, "raw", "RGBX")
+    return ArrayImage(pixels)
+
+
+def _unaligned(size: int) -> Bytes:
+    """libjpeg-turbo writes rows that start at a multiple of 32 bytes past the processor's cache.
+
+    That slows both the decoding and whatever reads the pixels next.
+    """
+    return np.empty(size + 1, np.uint8)[1:]
 
 
 def _is_damage(complaint: str, data: bytes) -> bool:

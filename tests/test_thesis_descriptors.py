@@ -109,7 +109,7 @@ def test_ngtdm_of_a_published_example():
     """The 4 × 4 example of the PyRadiomics and Nyxus manuals, whose inner pixels give the terms
     |1 − 30/8|, |3 − 20/8| and |5 − 20/8|. The other 5 has neighbours that sum to 21."""
     image = np.array([[1, 2, 5, 2], [3, 5, 1, 3], [1, 3, 5, 5], [3, 1, 1, 1]], np.uint8)
-    tones = visual_texture.tone_differences(image, 1)
+    tones = visual_texture.tone_differences(image, visual_texture.window(1))
     assert tones.tone.tolist() == [1, 3, 5]
     assert tones.probability.tolist() == [0.25, 0.25, 0.5]
     assert tones.deviation.tolist() == [30 / 8 - 1, 3 - 20 / 8, (5 - 20 / 8) + (5 - 21 / 8)]

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from cellmorph_cli.arrays import Array, Bytes, Floats
-from cellmorph_cli.descriptors.thesis.fourier import plan
+from cellmorph_cli.descriptors.thesis.fourier import cosine
 from cellmorph_cli.imaging.colour import TO_YCBCR
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
@@ -21,7 +21,7 @@ def names() -> list[str]:
 
 
 def describe(patch: Patch) -> Floats:
-    dct = plan("cosine", (3, SIDE, SIDE))
+    dct = cosine(3, SIDE, SIDE)
     np.matmul(TO_YCBCR, _block_means(patch.rgb), out=dct.input_array.reshape(3, -1))
     dct.execute()
     places, norms = _kept()

@@ -1,41 +1,64 @@
 """FFTW plans, kept between cells."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, wraps
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from typing import Any
+from typing import Any, TypeVar
 
-TYPES = {
-    "forward": ("float32", "complex64", "FFTW_FORWARD"),
-    "inverse": ("complex64", "complex64", "FFTW_BACKWARD"),
-    "cosine": ("float64", "float64", ["FFTW_REDFT10"] * 2),
-}
+from cellmorph_cli.arrays import Array
+
+Made = TypeVar("Made")
+Plan = Any  # unnormalised: fill `input_array`, call `execute()`, and read `output_array`
 
 _loading = threading.Lock()
 
 
-def plan(kind: str, shape: tuple[int, ...]) -> Any:
-    """An unnormalised transform of the last two axes: fill `input_array`, then `execute()`.
+def _for_each_thread(make: Callable[..., Made]) -> Callable[..., Made]:
+    """A plan owns its arrays, so threads cannot share it."""
+    kept = lru_cache(maxsize=128)(lambda _thread, *shape: make(*shape))
+    return wraps(make)(lambda *shape: kept(threading.get_ident(), *shape))
 
-    `forward` takes real values and gives the columns up to the middle; `cosine` is the DCT-II.
-    A plan owns its arrays, so each thread has its own.
+
+@_for_each_thread
+def cosine(*shape: int) -> Plan:
+    """The DCT-II of the last two axes."""
+    return _plan(_empty(shape, "float64"), _empty(shape, "float64"), (-2, -1), ["FFTW_REDFT10"] * 2)
+
+
+@_for_each_thread
+def forward_rows(rows: int, length: int) -> Plan:
+    """The complex transform of each row."""
+    source, result = _empty((rows, length)), _empty((rows, length))
+    return _plan(source, result, (-1,), "FFTW_FORWARD")
+
+
+@_for_each_thread
+def inverse_passes(count: int, height: int, width: int) -> tuple[Plan, Plan]:
+    """Executed in turn, they replace each grid of the first's input with its inverse transform.
+
+    Each transforms columns and writes them as rows. FFTW does that a quarter sooner than its own
+    plan for two axes.
     """
-    return _plan(kind, shape, threading.get_ident())
+    grids, turned = _empty((count, height, width)), _empty((count, width, height))
+    return (
+        _plan(grids, turned.swapaxes(1, 2), (1,), "FFTW_BACKWARD"),
+        _plan(turned, grids.swapaxes(1, 2), (1,), "FFTW_BACKWARD"),
+    )
 
 
-@lru_cache(maxsize=128)
-def _plan(kind: str, shape: tuple[int, ...], _thread: int) -> Any:
+def _empty(shape: tuple[int, ...], kind: str = "complex64") -> Array:
     with _loading:
-        fftw = _fftw()
-    source, result, direction = TYPES[kind]
-    out_shape = (*shape[:-1], shape[-1] // 2 + 1) if kind == "forward" else shape
-    arrays = fftw.empty_aligned(shape, source), fftw.empty_aligned(out_shape, result)
+        return _fftw().empty_aligned(shape, kind)
+
+
+def _plan(source: Array, result: Array, axes: tuple[int, ...], direction: str | list[str]) -> Plan:
     # Measured plans differ from run to run, and so would the last digits of the features.
     flags = "FFTW_ESTIMATE", "FFTW_DESTROY_INPUT"
-    return fftw.FFTW(*arrays, axes=(-2, -1), direction=direction, flags=flags)
+    return _fftw().FFTW(source, result, axes=axes, direction=direction, flags=flags)
 
 
 @cache

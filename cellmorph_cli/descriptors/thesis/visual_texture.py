@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellmorph_cli.arrays import Bytes, Floats
+from cellmorph_cli.arrays import Bytes, Floats, Integers
 from cellmorph_cli.imaging.colour import grey
 from cellmorph_cli.imaging.patch import Patch
 from cellmorph_cli.jit import jit
@@ -23,6 +23,10 @@ MEASURES = ("coarseness", "contrast", "busyness", "complexity", "strength")
 # A feature is asinh(measure / unit): linear for a typical cell and logarithmic beyond, so that one
 # blank or tiny image does not squeeze all the others into a corner of the scaled range.
 UNITS = np.array([1e-3, 0.3, 0.3, 1e3, 10])
+LANES = 4  # tallies of each tone, so that no pixel waits for its neighbour of the same tone
+
+# The steps across a neighbourhood. A tuple's length is known to the compiler, which unrolls it.
+Window = tuple[int, ...]
 
 
 class ToneDifferences(NamedTuple):
@@ -41,38 +45,58 @@ def describe(patch: Patch, distances: Sequence[int] = (1, 2)) -> Floats:
     return np.arcsinh(values / UNITS).reshape(-1)
 
 
-@jit
 def measures(image: Bytes, distance: int) -> tuple[float, ...]:
-    tones = tone_differences(image, distance)
+    return _measures(image, window(distance))
+
+
+def window(distance: int) -> Window:
+    return tuple(range(2 * distance + 1))
+
+
+@jit
+def _measures(image: Bytes, steps: Window) -> tuple[float, ...]:
+    tones = tone_differences(image, steps)
     return coarseness(tones), contrast(tones), busyness(tones), complexity(tones), strength(tones)
 
 
 @jit
-def tone_differences(image: Bytes, distance: int) -> ToneDifferences:
-    """By running sums: each column's sum gains a row and loses one as the window moves down."""
+def _gaps(image: Bytes, steps: Window) -> Integers:
+    """|Σ (centre − neighbour)| for each window, by its top left corner.
+
+    The rows are laid end to end, so the last columns belong to no window.
+    """
     height, width = image.shape
-    side = 2 * distance + 1
-    across, down = max(width - side + 1, 0), max(height - side + 1, 0)
-    columns, gaps = np.zeros(width, np.int32), np.empty(across, np.int32)
+    pixels, side = image.reshape(-1), len(steps)
+    down = max(height - side + 1, 0)
+    columns, gaps = np.empty(down * width, np.int32), np.empty(down * width, np.int32)
+    for k in range(np.uint64(len(columns))):
+        total = 0
+        for step in range(side):
+            total += pixels[k + np.uint64(step * width)]
+        columns[k] = total
+    centres = pixels[side // 2 * (width + 1) :]
+    for k in range(np.uint64(max(len(gaps) - side + 1, 0))):
+        gap = side * side * np.int32(centres[k])
+        for step in range(side):
+            gap -= columns[k + np.uint64(step)]
+        gaps[k] = abs(np.int32(gap))
+    return gaps.reshape(down, width)
+
+
+@jit
+def tone_differences(image: Bytes, steps: Window) -> ToneDifferences:
+    gaps, side = _gaps(image, steps), len(steps)
+    down, across = len(gaps), max(image.shape[1] - side + 1, 0)
     # One addition a pixel: the high bits count it, the low bits sum its difference.
-    tallies, one = np.zeros((256, 4), np.int64), 1 << 36
-    for y in range(height if across else 0):
-        for x in range(width):
-            columns[x] += image[y, x]
-        if y < side - 1:
-            continue
-        centres = image[y - distance, distance:]
-        for x in range(across):
-            gaps[x] = side * side * centres[x]
-        for shift in range(side):
-            shifted = columns[shift:]
-            for x in range(across):
-                gaps[x] -= shifted[x]
-        for x in range(across):
-            tallies[centres[x], x & 3] += one + abs(gaps[x])
-        leaving = image[y - side + 1]
-        for x in range(width):
-            columns[x] -= leaving[x]
+    tallies, one = np.zeros((256, LANES), np.int64), 1 << 36
+    for y in range(down):
+        centres, line = image[y + side // 2, side // 2 :], gaps[y]
+        for group in range(across // LANES):
+            for lane in range(LANES):
+                x = np.uint64(LANES * group + lane)
+                tallies[centres[x], lane] += one + line[x]
+        for rest in range(across // LANES * LANES, across):
+            tallies[centres[rest], 0] += one + line[rest]
     tone, probability, deviation, found = np.empty(256), np.empty(256), np.empty(256), 0
     for i in range(256):
         count = total = 0

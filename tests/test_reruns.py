@@ -4,11 +4,14 @@ import json
 import os
 import shutil
 import sqlite3
+import sys
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from cellmorph_cli.cells import identity
+from cellmorph_cli.jobs.rerun import fingerprints
 from cellmorph_cli.storage.feature_file import FeatureFile
 
 OUT, BACKUP = Path("cellfeatures.data"), Path("cellfeatures.data.bak")
@@ -194,3 +197,19 @@ def test_a_group_stands_for_its_members_in_drop_and_merge(again, run):
     assert classes("--merge", "31,5=100") == [1, 2, 3, 100]
     assert "no cell of class 77" in run("train", "--drop", 77).stderr
     run("train", "--merge", "2,5=-4", code=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers see the patches")
+@pytest.mark.parametrize("they_die", [False, True])
+def test_files_that_workers_hash_give_the_same_file(again, run, monkeypatch, they_die):
+    Path("archive/LY/LY_99.jpg").symlink_to("lost.jpg")
+    hashed_here, digest, parent = [], identity.digest, os.getpid()
+    monkeypatch.setattr(identity, "digest", lambda data: hashed_here.append(1) or digest(data))
+    monkeypatch.setattr(fingerprints, "FILES_A_CHUNK", 6)
+    if they_die:
+        monkeypatch.setattr(fingerprints, "digest", lambda _: os.getpid() == parent or os._exit(1))
+    done = run("cellfeatures", "archive", "--preset", "thesis", "-j", 2, "-o", "other", code=3)
+    assert "LY_99.jpg" in done.stderr
+    assert len(hashed_here) == 20 * they_die
+    with FeatureFile(str(OUT)) as alone, FeatureFile("other") as helped:
+        assert helped.cells == alone.cells

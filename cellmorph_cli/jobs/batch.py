@@ -16,6 +16,7 @@ from cellmorph_cli.errors import CellmorphError, NewerVersionError, NoCellsError
 from cellmorph_cli.files import FEATURES, check_outputs, locked
 from cellmorph_cli.jobs.extraction import describe_cells
 from cellmorph_cli.jobs.rerun.appending import appended
+from cellmorph_cli.jobs.rerun.fingerprints import add_new_files
 from cellmorph_cli.jobs.rerun.losses import Losses, losses
 from cellmorph_cli.jobs.rerun.numbering import in_one_numbering, renumbered_classes
 from cellmorph_cli.jobs.workers import OnSkip, Workers
@@ -76,7 +77,7 @@ class Batch:
                     old.recipe = old.recipe.resolved()  # with any parameter that was added since
                 except NewerVersionError as error:
                     raise NewerVersionError(f"{output}: {error}") from None
-            return self._update(output, old, *_identified(find(), old))
+            return self._update(output, old, *self._identified(find(), old))
 
     def _earlier_file(self, output: str) -> FeatureFile | None:
         if not os.path.exists(output) or not os.path.getsize(output):
@@ -99,6 +100,24 @@ class Batch:
                     "choose another -o"
                 )
         return None
+
+    def _identified(
+        self, listing: Listing, old: FeatureFile | None
+    ) -> tuple[list[Cell], list[Cell], Remarks]:
+        """The mentions whose image can be read, the others, and what else the databases say."""
+        found, remarks = listing.cells, listing.remarks
+        known = old.fingerprints({cell.image for cell in found}) if old else {}
+
+        def load_kernels() -> None:
+            describe_cells(self._recipe(old.recipe if old else None, self.replace), found[:1])
+
+        add_new_files(known, found, self.workers, meanwhile=load_kernels)
+        mentions = identify(found, known)
+        if len(mentions) == len(found):
+            return mentions, [], remarks
+        readable = {cell.image for cell in mentions}
+        unread = [c._replace(content=c.image) for c in found if c.image not in readable]
+        return mentions, unread, remarks
 
     def _update(
         self,
@@ -180,10 +199,12 @@ class Batch:
             computed += 1
         return Progress(not draft.finished.isdisjoint(lacking), computed, failures)
 
+    def _recipe(self, current: Recipe | None, renew: bool) -> Recipe:
+        return choose_recipe(self.preset, self.descriptors, self.copies, current, renew)
+
     def _choose_recipe(self, current: Recipe | None) -> Recipe:
         """With the framing that the file has so far."""
-        choose = partial(choose_recipe, self.preset, self.descriptors, self.copies, current)
-        recipe, newest = choose(renew=self.replace), choose(renew=True)
+        recipe, newest = self._recipe(current, self.replace), self._recipe(current, renew=True)
         if newest.patch_difference(recipe) or newest.descriptors != recipe.descriptors:
             log.warning(
                 "%s keeps its columns, which differ from those that --preset %s gives a new file; "
@@ -262,19 +283,6 @@ class Batch:
                 f"{self.output}: class {', '.join(changes)}; "
                 "a LIBSVM model that was trained on its export has the old numbers"
             )
-
-
-def _identified(
-    listing: Listing, old: FeatureFile | None
-) -> tuple[list[Cell], list[Cell], Remarks]:
-    """The mentions whose image can be read, the others, and what else the databases say."""
-    found, remarks = listing.cells, listing.remarks
-    mentions = identify(found, old.fingerprints({cell.image for cell in found}) if old else None)
-    if len(mentions) == len(found):
-        return mentions, [], remarks
-    readable = {cell.image for cell in mentions}
-    unread = [c._replace(content=c.image) for c in found if c.image not in readable]
-    return mentions, unread, remarks
 
 
 def _is_afresh(old: FeatureFile | None) -> bool:

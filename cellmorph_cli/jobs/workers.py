@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -32,13 +32,17 @@ class Workers(NamedTuple):
     jobs: int | None = None  # None: every core that the process may use
     scheduler: str | None = None  # a Dask scheduler's address
 
+    @property
+    def processes(self) -> int:
+        return self.jobs or usable_cores()
+
     def map(
         self, work: Work[Result], cells: Sequence[Cell], on_skip: OnSkip | None = None
     ) -> Iterator[tuple[Cell, Result]]:
         """Each cell with its result. Those that fail are named, shown to `on_skip` and skipped."""
         if not cells:
             return
-        jobs = self.jobs or usable_cores()
+        jobs = self.processes
         if self.scheduler:
             from cellmorph_cli.jobs.cluster import map_on_cluster
 
@@ -56,6 +60,17 @@ class Workers(NamedTuple):
                     on_skip(cell, outcome)
             else:
                 yield cell, outcome
+
+
+def map_beside(
+    own_work: Callable[[], object], work: Callable[[Any], Result], chunks: Sequence[Any], jobs: int
+) -> Iterator[Result]:
+    """Local workers begin on the chunks while `own_work` runs here. If one dies, results stop."""
+    with suppress(BrokenExecutor), _pool(jobs) as submit:
+        started = deque(submit(work, chunk) for chunk in chunks)
+        own_work()
+        while started:
+            yield started.popleft().result()
 
 
 def _map_locally(work: Work[Any], cells: Sequence[Cell], jobs: int) -> Iterator[Sequence[Any]]:
@@ -87,22 +102,34 @@ def _check_that_workers_start() -> None:
 
 def _map_in_pool(work: Work[Any], chunks: deque[Any], jobs: int) -> Iterator[Sequence[Any]]:
     """Takes each chunk from `chunks` only when it is finished."""
+    started: deque[Future[Any]] = deque()
+    with _pool(min(jobs, len(chunks))) as submit:
+        while chunks:
+            while len(started) < min(len(chunks), CHUNKS_AHEAD * jobs):
+                started.append(submit(work, chunks[len(started)]))
+            results = started.popleft().result()
+            chunks.popleft()
+            yield results
+
+
+@contextmanager
+def _pool(jobs: int) -> Iterator[Callable[..., Future[Any]]]:
+    """Gives a function that submits work. After a failure, no worker is waited for."""
     gc.freeze()  # or the collector would make each worker copy the whole heap
     if sys.platform == "win32":
         jobs = min(jobs, MOST_ON_WINDOWS)
     context = multiprocessing.get_context(_start_method())
-    pool = ProcessPoolExecutor(min(jobs, len(chunks)), context, _become_worker)
-    started: deque[Future[Any]] = deque()
+    pool, is_done = ProcessPoolExecutor(jobs, context, _become_worker), False
+
+    def submit(work: Callable[[Any], Any], chunk: Any) -> Future[Any]:
+        with _signals_held():  # this may start a worker
+            return pool.submit(work, chunk)
+
     try:
-        while chunks:
-            while len(started) < min(len(chunks), CHUNKS_AHEAD * jobs):
-                with _signals_held():  # this may start a worker
-                    started.append(pool.submit(work, chunks[len(started)]))
-            results = started.popleft().result()
-            chunks.popleft()
-            yield results
+        yield submit
+        is_done = True
     finally:
-        pool.shutdown(wait=not chunks, cancel_futures=True)
+        pool.shutdown(wait=is_done, cancel_futures=True)
         gc.unfreeze()
 
 

@@ -12,7 +12,7 @@ from cellmorph_cli.learn.svm import machines, multiclass
 from cellmorph_cli.learn.svm.cache import KernelCache
 from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
 from cellmorph_cli.learn.svm.machines import Stopping, biases_of, train, untrained
-from cellmorph_cli.learn.svm.rare_columns import set_apart
+from cellmorph_cli.learn.svm.rare_columns import SplitRows
 from cellmorph_cli.learn.svm.svm import Svm
 
 
@@ -51,6 +51,12 @@ def test_kernels_match_their_formulas(name):
     assert_allclose(in_fitting, expected, rtol=1e-4, atol=1e-5)
 
 
+def test_the_default_width_is_the_mean_distance():
+    differences = X[:200, None] - X[:200]
+    for name, distances in ("gaussian", differences**2), ("laplacian", abs(differences)):
+        assert Kernel(name).fitted(X[:200]).parameter == pytest.approx(distances.sum(axis=2).mean())
+
+
 def test_the_gaussian_kernel_of_fitting_is_exact_over_its_whole_range():
     x = np.arange(200, dtype=np.float32)[:, None] / 16
     values = Kernel("gaussian", 0.5).among(x)(slice(1), slice(None), np.empty((1, 200), np.float32))
@@ -63,7 +69,7 @@ def test_columns_that_seldom_vary_are_set_apart_and_change_no_value(common):
     shares = np.append(np.ones(common), np.linspace(0, 0.03, 40))
     x = rng.normal(size=(300, len(shares))) * (rng.random((300, len(shares))) < shares)
     x = (x + rng.normal(size=len(shares))).astype(np.float32)
-    assert set_apart(x)[0].shape == (300, common)
+    assert SplitRows.of(x).common.shape == (300, common)
     expected = np.exp(-np.square(x[:, None] - x).sum(axis=2) / 6)
     block, some = Kernel("gaussian", 3).among(x), rng.permutation(300)[:200]
     for rows, columns in (some, slice(50, 250)), (slice(100, None), some):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ def _products(x: Table, y: Table, out: Floats) -> None:
         out[...] = (x.csr @ y.csr.T).toarray()
     else:
         np.matmul(dense(x), dense(y).T, out=out)
+
+
+def _products_within(x: Table, rows: Picked, columns: Picked, out: Floats) -> None:
+    _products(x[rows], x[columns], out)
 
 
 def _squares(x: Table) -> Floats:
@@ -131,11 +136,15 @@ class Kernel:
         if self.parameter is not None or default is None:
             return self
         if self.kind.parameter == WIDTH:
-            some = x[:: -(-len(x) // 256)]
-            distances = np.empty((len(some), len(some)), np.float32)
-            self.kind.measure(some, some, distances)
-            default *= max(float(distances.mean()), 1e-6)
+            default *= max(self._mean_distance(x[:: -(-len(x) // 256)]), 1e-6)
         return replace(self, parameter=default)
+
+    def _mean_distance(self, x: Table) -> float:
+        if self.name == "gaussian" and not isinstance(x, SparseRows):
+            return 2 * float(_squares(x - x.mean(axis=0)).mean())  # twice the variance
+        distances = np.empty((len(x), len(x)), np.float32)
+        self.kind.measure(x, x, distances)
+        return float(distances.mean())
 
     def __call__(self, x: Any, y: Any, out: Floats | None = None) -> Floats:
         """len(x) × len(y) values, in float32 unless `x` is finer."""
@@ -152,15 +161,19 @@ class Kernel:
         if self.name != "gaussian" or x.dtype != np.float32:
             return lambda rows, columns, out: self(x[rows], x[columns], out)
         from cellmorph_cli.learn.svm.gaussian import from_products
-        from cellmorph_cli.learn.svm.rare_columns import set_apart
+        from cellmorph_cli.learn.svm.rare_columns import SplitRows
 
         assert self.parameter is not None, "call fitted() first"
-        common, rare = set_apart(x)
-        squares, rate = _squares(common) + rare.squares(), 0.5 / self.parameter
+        rate = 0.5 / self.parameter
+        products: Callable[[Picked, Picked, Floats], None]
+        if isinstance(x, SparseRows):
+            products, squares = partial(_products_within, x), _squares(x)
+        else:
+            split = SplitRows.of(x)
+            products, squares = split.products, split.squares
 
         def block(rows: Picked, columns: Picked, out: Floats) -> Floats:
-            _products(common[rows], common[columns], out)
-            rare.add_products(rows, columns, out)
+            products(rows, columns, out)
             from_products(out, squares[rows], squares[columns], rate, SMALLEST_EXPONENT)
             return out
 

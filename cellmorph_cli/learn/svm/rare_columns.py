@@ -1,7 +1,7 @@
 """Spare a matrix product the columns that have one value in nearly every row.
 
-Most bins of a histogram are such. Moving that value to 0 changes no distance between rows, and
-leaves only the rare other values to be multiplied.
+Most bins of a histogram are such. Moving each column's usual value to 0 changes no distance
+between rows, and leaves only their rare other values to be multiplied.
 """
 
 from typing import NamedTuple
@@ -10,51 +10,64 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.jit import jit
-from cellmorph_cli.learn.sparse_rows import SparseRows, Table
 
 RARE = 0.08  # the share of other values above which BLAS is quicker, zeros and all
-SAMPLE = 128  # rows that show which columns to set apart; only the speed depends on them
+# Rows that show each column's usual value, and how rare others are. Only speed depends on them.
+FEW, SAMPLE = 9, 128
 
 
-class RareValues(NamedTuple):
-    """Compressed rows, as in `SparseRows`."""
-
+class SplitRows(NamedTuple):
+    common: Floats  # rows × the columns that vary freely
+    squares: Floats  # ‖x‖² of each whole row
+    # The other columns, compressed as in `SparseRows`:
     values: Floats
     columns: Integers
     starts: Integers
     width: int
 
-    def squares(self) -> Floats:
-        """‖x‖² of each row."""
-        sizes = np.diff(self.starts)
-        rows = np.arange(len(sizes)).repeat(sizes)
-        return np.bincount(rows, np.square(self.values), len(sizes)).astype(np.float32)
+    @classmethod
+    def of(cls, x: Floats) -> "SplitRows":
+        few = np.sort(x[:: -(-len(x) // FEW)], axis=0)
+        usual = few[len(few) // 2]
+        is_rare = (x[:: -(-len(x) // SAMPLE)] != usual).mean(axis=0) < RARE
+        common, rare = (np.flatnonzero(kind).astype(np.uint32) for kind in (~is_rare, is_rare))
+        dense = np.empty((len(x), len(common)), np.float32)
+        return cls(dense, *_split(np.ascontiguousarray(x), usual, common, rare, dense), len(rare))
 
-    def add_products(self, xs: Integers | slice, ys: Integers | slice, out: Floats) -> None:
-        """Add x·y for each of the rows `xs` with each of the rows `ys`."""
+    def products(self, xs: Integers | slice, ys: Integers | slice, out: Floats) -> None:
+        """x·y for each of the rows `xs` with each of the rows `ys`."""
+        np.matmul(self.common[xs], self.common[ys].T, out=out)
         if len(self.values):
             begins, ends = self.starts[:-1], self.starts[1:]
             spans = begins[xs], ends[xs], begins[ys], ends[ys]
             _add_products(self.values, self.columns, self.width, *spans, out)
 
 
-def set_apart(x: Table) -> tuple[Table, RareValues]:
-    """The columns that vary freely, and the others less their usual values."""
-    if isinstance(x, SparseRows):
-        return x, _compressed(np.empty((len(x), 0), np.float32))
-    sample = x[:: -(-len(x) // SAMPLE)]
-    usual = np.sort(sample[:: -(-len(sample) // 9)], axis=0)
-    usual = usual[len(usual) // 2]
-    is_rare = (sample != usual).mean(axis=0) < RARE
-    rare = x.compress(is_rare, axis=1)
-    rare -= usual[is_rare]
-    return x.compress(~is_rare, axis=1) if is_rare.any() else x, _compressed(rare)
-
-
-def _compressed(x: Floats) -> RareValues:
-    places, width = np.flatnonzero(x != 0), x.shape[1]
-    starts = np.searchsorted(places, width * np.arange(len(x) + 1))
-    return RareValues(x.take(places), places % width, starts, width)
+@jit
+def _split(
+    x: Floats, usual: Floats, common: Integers, rare: Integers, dense: Floats
+) -> tuple[Floats, Floats, Integers, Integers]:
+    """Fill `dense` with the `common` columns, and return the squares and the compressed rest."""
+    squares, starts = np.empty(len(x), np.float32), np.zeros(len(x) + 1, np.int64)
+    moved = np.empty(len(usual), np.float32)
+    for i in range(len(x)):
+        square, count = np.float32(0), 0
+        for c in range(len(moved)):
+            moved[c] = x[i, c] - usual[c]
+            square += moved[c] * moved[c]
+        for place in range(len(common)):
+            dense[i, place] = moved[common[place]]
+        for place in range(len(rare)):
+            count += x[i, rare[place]] != usual[rare[place]]
+        squares[i], starts[i + 1] = square, starts[i] + count
+    values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int64)
+    for i in range(len(x)):
+        k = starts[i]
+        for place in range(len(rare)):
+            if x[i, rare[place]] != usual[rare[place]]:
+                values[k], columns[k] = x[i, rare[place]] - usual[rare[place]], place
+                k += 1
+    return squares, values, columns, starts
 
 
 @jit

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from conftest import BIN
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
 from scipy.special import expit
 from test_svm import TEST, TRAINING, X, clouds, error
 
 from cellmorph_cli.jobs.training.trainer import examples_of
-from cellmorph_cli.learn.classifiers import sparse_bayes
+from cellmorph_cli.learn.classifiers import logistic, sparse_bayes
 from cellmorph_cli.learn.classifiers.elm import Elm
 from cellmorph_cli.learn.classifiers.rvm import Rvm
 from cellmorph_cli.learn.examples import Examples, guess
@@ -70,6 +71,23 @@ def test_with_one_optimum_both_algorithms_find_the_same_model(noise):
     assert len(model.relevant) <= np.count_nonzero(variances[1:]) < 9
     assert_allclose(model.weights, weights[1:][model.relevant], atol=0.02)
     assert_allclose(model.variances, variances[1:][model.relevant], rtol=0.1, atol=0.005)
+
+
+@pytest.mark.parametrize("width", [1, 8, 150])
+def test_the_posterior_mode_is_the_least_loss_from_a_poor_start(width):
+    rng = np.random.default_rng(0)
+    basis = 1 + rng.normal(0, 0.1, (100, width))  # nearly collinear, as kernel values are
+    targets, counts = rng.random(100) < 0.4, rng.uniform(0.5, 3, 100)
+    variances, start = rng.uniform(1, 1000, width), np.full(width, 20 / width)
+
+    def loss(weights):
+        odds = basis @ weights
+        value = counts @ (np.logaddexp(0, odds) - targets * odds) + weights**2 @ (0.5 / variances)
+        return value, counts * (expit(odds) - targets) @ basis + weights / variances
+
+    weights, chances = logistic.posterior_mode(basis, targets, counts, variances, start, 1e-6)
+    assert loss(weights)[0] == pytest.approx(minimize(loss, start, jac=True).fun, abs=1e-5)
+    assert_allclose(chances, expit(basis @ weights))
 
 
 def test_kernel_classification_agrees_with_the_re_estimation_loop():

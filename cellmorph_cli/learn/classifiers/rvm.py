@@ -93,11 +93,8 @@ class Rvm(Configurable):
 
         K is the kernel among the vectors. It favours smooth functions, as the SVM's margin does.
         """
-        from cellmorph_cli.learn.classifiers.sparse_bayes import (
-            BIAS_VARIANCE,
-            posterior_mode,
-            with_constant,
-        )
+        from cellmorph_cli.learn.classifiers.logistic import posterior_mode
+        from cellmorph_cli.learn.classifiers.sparse_bayes import BIAS_VARIANCE, with_constant
 
         values, axes = np.linalg.eigh(kernel(vectors, vectors).astype(float))
         values = abs(values)  # the perceptron kernel has negative ones
@@ -112,7 +109,7 @@ class Rvm(Configurable):
         starts = np.vstack([sparse[0], unwhiten @ sparse[1:]])
 
         def machine(number: int) -> Floats:
-            rows, start = np.flatnonzero(sides[number]), starts[:, number]
+            rows, start = np.flatnonzero(sides[number]), starts[:, number].copy()
             problem = with_constant(z[rows]), sides[number][rows] > 0, counts[rows], variances
             weights, _ = posterior_mode(*problem, start, REFIT_TOLERANCE)
             return np.append(weights[0], whiten @ weights[1:])

@@ -15,6 +15,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.jit import jit
+from cellmorph_cli.learn.classifiers.logistic import posterior_mode
 
 BIAS_VARIANCE = 1e4  # the constant basis function is always kept, under this broad prior
 TOLERANCE = 1e-3  # of the log evidence
@@ -24,7 +25,6 @@ STEPS = 30  # under one approximation
 MOST_ROUNDS = 40
 SETTLED = 0.1  # a round that gains less log evidence than this is the last
 NEGLIGIBLE = 1e-3  # a row whose probability is this near its target does not shape the shortlist
-DOUBTFUL = 1e-3  # of the largest precision; a row with less does not shape a step of Newton's
 
 
 class SparseModel(NamedTuple):
@@ -56,7 +56,7 @@ def classify(design: Floats, targets: Flags, counts: Floats, toll: float = 0.0) 
     weights: Floats = np.zeros(1)
     for number in range(MOST_ROUNDS + 1):
         basis = with_constant(design[:, relevant])
-        weights, chances = posterior_mode(basis, targets, counts, variances, weights)
+        weights, chances = posterior_mode(basis, targets, counts, variances, weights, TOLERANCE**2)
         if gain < SETTLED or number == MOST_ROUNDS:
             break
         precisions, residuals = counts * chances * (1 - chances), counts * (targets - chances)
@@ -76,47 +76,9 @@ def classify(design: Floats, targets: Flags, counts: Floats, toll: float = 0.0) 
 
 
 def with_constant(columns: Floats) -> Floats:
-    return np.column_stack([np.ones(len(columns)), columns])
-
-
-def posterior_mode(
-    basis: Floats, targets: Flags, counts: Floats, variances: Floats, weights: Floats,
-    tolerance: float = TOLERANCE**2,
-) -> tuple[Floats, Floats]:  # fmt: skip
-    """The most probable weights and their probabilities, by Newton's method from `weights`."""
-
-    def loss(weights: Floats, odds: Floats) -> float:
-        misfit = counts @ (np.logaddexp(0, odds) - targets * odds)
-        return float(misfit + weights @ (weights / variances) / 2)
-
-    odds = basis @ weights
-    least = loss(weights, odds)
-    for _ in range(50):
-        chances = (1 + np.tanh(odds / 2)) / 2
-        slope = (counts * (targets - chances)) @ basis - weights / variances
-        step = _newton_step(basis, counts * chances * (1 - chances), variances, slope)
-        if slope @ step < tolerance:
-            break
-        shift = basis @ step
-        while (tried := loss(weights + step, odds + shift)) > least:
-            step, shift = step / 2, shift / 2
-        weights, odds, least = weights + step, odds + shift, tried
-    return weights, chances
-
-
-def _newton_step(basis: Floats, precisions: Floats, variances: Floats, slope: Floats) -> Floats:
-    """(ΦᵀBΦ + A)⁻¹ slope, from the rows that are still in doubt.
-
-    The others hardly bend the loss, and the slope, which decides where the steps end, is exact.
-    """
-    rows = np.flatnonzero(precisions >= DOUBTFUL * precisions.max())
-    rooted = basis[rows] * np.sqrt(precisions[rows])[:, None]
-    if len(rows) >= len(variances):
-        return np.linalg.solve(rooted.T @ rooted + np.diag(1 / variances), slope)
-    deviations = np.sqrt(variances)  # by Woodbury's identity, the system is as small as the rows
-    rooted *= deviations
-    inner, slope = rooted @ rooted.T + np.eye(len(rows)), deviations * slope
-    return deviations * (slope - np.linalg.solve(inner, rooted @ slope) @ rooted)
+    basis = np.ones((len(columns), 1 + columns.shape[1]))
+    basis[:, 1:] = columns
+    return basis
 
 
 def _promise(

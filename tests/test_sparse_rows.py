@@ -10,7 +10,7 @@ from cellmorph_cli.learn.examples import Examples, matrix
 from cellmorph_cli.learn.learners import assemble, with_confidence
 from cellmorph_cli.learn.sparse_rows import SparseRows
 from cellmorph_cli.learn.specification import Specification
-from cellmorph_cli.learn.svm.kernels import Kernel
+from cellmorph_cli.learn.svm.kernels import KINDS, Kernel
 from cellmorph_cli.storage.libsvm_text import LibsvmText
 from cellmorph_cli.storage.model import load_model
 
@@ -36,10 +36,12 @@ def examples_from(text):
         Specification(),
         Specification(kernel=Kernel("linear")),
         Specification(kernel=Kernel("intersection")),
+        Specification(kernel=Kernel("laplacian")),
+        Specification(tune=True),
         Specification(settings={"scaling": "standard"}),
         Specification(settings={"select": 10, "selection": "information"}),
     ],
-    ids=["gaussian", "linear", "intersection", "standard", "selected"],
+    ids=["gaussian", "linear", "intersection", "laplacian", "tuned", "standard", "selected"],
 )
 def test_sparse_rows_give_the_answers_of_dense_ones(specification):
     sparse = examples_from(lines(160))
@@ -53,6 +55,31 @@ def test_sparse_rows_give_the_answers_of_dense_ones(specification):
         answers = model.answers(rows.take(np.arange(120, 160)).blocks)
         assert answers.probabilities == pytest.approx(expected.probabilities, abs=0.01)
         assert np.array_equal(answers.novel, expected.novel)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_kernel_reads_sparse_rows_as_dense_ones(name):
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=(50, 60)) * (rng.random((50, 60)) < 0.1)).astype(np.float32)
+    x[:10] = 0
+    kernel, sparse = Kernel(name).fitted(x), SparseRows.of(x)
+    for columns in slice(5), slice(5, None):
+        expected = kernel(x[:30], x[columns])
+        assert kernel(sparse[:30], sparse[columns]) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("kernel", "tune"), [("chi-squared", False), ("gaussian", True)])
+def test_other_kernels_and_tuning_keep_the_rows_sparse(kernel, tune):
+    learner = assemble(Specification(kernel=Kernel(kernel), tune=tune))
+    examples = examples_from(lines(600))
+    learner.fit(examples.take(np.arange(20)))  # loads the compiled code
+    tracemalloc.start()
+    try:
+        learner.fit(examples)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * examples.blocks["libsvm"].size  # half of one dense copy
 
 
 def test_commands_make_no_dense_copy_of_sparse_lines(run, tmp_path):

@@ -9,12 +9,14 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.sparse_rows import SparseRows, Table, dense
 
 Pairwise = Callable[[Table, Table, Floats], None]
 Picked = Integers | slice
 Among = Callable[[Picked, Picked, Floats], Floats]  # fills the last with rows × columns
 
+SPARSE_ROWS_AT_ONCE = 8
 SMALLEST_EXPONENT = -60.0  # below it exp() nears the denormal numbers, which are slow
 
 
@@ -48,11 +50,29 @@ def _compiled(name: str) -> Pairwise:
     def measure(x: Table, y: Table, out: Floats) -> None:
         from cellmorph_cli.learn.svm import distances
 
-        getattr(distances, name)(
-            np.ascontiguousarray(dense(x)), np.ascontiguousarray(dense(y)), out
-        )
+        function = getattr(distances, name)
+        if isinstance(x, SparseRows) and isinstance(y, SparseRows):
+            _over_stated_columns(function, x, y, out)
+        else:
+            function(np.ascontiguousarray(dense(x)), np.ascontiguousarray(dense(y)), out)
 
     return measure
+
+
+def _over_stated_columns(function: Pairwise, x: SparseRows, y: SparseRows, out: Floats) -> None:
+    """A measure Σ f(x, y) with f(0, 0) = 0, from its `function` for dense rows.
+
+    A few rows of x are made dense in the columns that they state. The others add Σ f(0, y).
+    """
+    from_zero = np.empty((1, len(y.values)), y.dtype)
+    function(np.zeros((1, 1), y.dtype), y.values.reshape(-1, 1), from_zero)
+    terms, by_column = replace(y, values=from_zero[0]).csr, y.csr.tocsc()
+    for rows in slices(len(x), SPARSE_ROWS_AT_ONCE):
+        some = x[rows]
+        stated, unstated = np.unique(some.columns), np.ones(x.width, y.dtype)
+        unstated[stated] = 0
+        function(dense(some[:, stated]), by_column[:, stated].toarray("C"), out[rows])
+        out[rows] += terms @ unstated
 
 
 def _radial(values: Floats, width: float, _: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellmorph_cli.arrays import Array, Flags, Floats, Integers
-from cellmorph_cli.learn.examples import Blocks, Examples, matrix, table
+from cellmorph_cli.learn.examples import Blocks, Examples, table
 from cellmorph_cli.learn.parallel import parallel_map, slices
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.sparse_rows import SparseRows, Table, dense
@@ -38,9 +38,9 @@ class Svm(Configurable):
 
     @property
     def ignores_origin(self) -> bool:
-        """Whether moving all rows alike changes no answer. Such a machine reads sparse rows."""
+        """Whether moving all rows alike changes no answer, so that sparse ones can stay so."""
         name = self.kernel.name
-        return name == "gaussian" or (name == "linear" and self.solver == "smo")
+        return name in ("gaussian", "laplacian") or (name == "linear" and self.solver == "smo")
 
     def fit(self, examples: Examples) -> "SvmClassifier":
         return self.fit_costs(examples, [self.cost or self.kernel.kind.cost])[0]
@@ -68,8 +68,7 @@ class Svm(Configurable):
 
         order = np.argsort(examples.labels, kind="stable")
         classes, firsts = np.unique(examples.labels[order], return_index=True)
-        read = table if self.ignores_origin else matrix
-        x, starts = read(examples.blocks), np.append(firsts, len(order))
+        x, starts = table(examples.blocks), np.append(firsts, len(order))
         by_class = x[order]
         kernel = self.kernel.fitted(by_class)
         cache = KernelCache(kernel, by_class, starts, self.cache_mb)

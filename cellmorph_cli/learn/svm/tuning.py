@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmorph_cli.arrays import Floats
-from cellmorph_cli.learn.examples import Classifier, Examples, matrix
+from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, table
 from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.settings import Configurable, setting
+from cellmorph_cli.learn.sparse_rows import Table
 from cellmorph_cli.learn.svm.kernels import DEGREE, OFFSET, WIDTH, Kernel
 from cellmorph_cli.learn.svm.multiclass import rows_at_once
 from cellmorph_cli.learn.svm.svm import Svm
@@ -35,8 +36,7 @@ class Tuned(Configurable):
     def fit(self, examples: Examples) -> Classifier:
         costs = self.costs()
         tests = inner_tests(examples, self.tuning_folds, self.seed)
-        x = matrix(examples.blocks)
-        kernels = self.kernels(Scaling.fit(x, self.scaling)(x))
+        kernels = self.kernels(table(self._scaled(examples)[0]))
         errors = sum(cross_validate(self._errors, examples, tests), np.zeros((1, len(costs))))
         distance = abs(np.log(np.divide(costs, self.svm.kernel.kind.cost)))
         kernel, cost = min(
@@ -49,22 +49,26 @@ class Tuned(Configurable):
         default = self.svm.kernel.kind.cost
         return [self.svm.cost] if self.svm.cost else [default * factor for factor in COSTS]
 
-    def kernels(self, scaled: Floats) -> list[Kernel]:
+    def kernels(self, scaled: Table) -> list[Kernel]:
         kernel, meaning = self.svm.kernel, self.svm.kernel.kind.parameter
         if meaning is None or kernel.parameter is not None:
             return [kernel]
         unit = (kernel.fitted(scaled).parameter or 1) if meaning == WIDTH else 1
         return [replace(kernel, parameter=unit * value) for value in PARAMETERS[meaning]]
 
+    def _scaled(self, examples: Examples) -> tuple[Blocks, Scaling]:
+        x = table(examples.blocks)
+        scaling = Scaled(self.svm, self.scaling).scaling_of(x)
+        return scaling.block(x), scaling
+
     def _errors(self, training: Examples, test: Examples) -> Floats:
         """Kernels × costs: the weight of the test cells that each setting gets wrong."""
-        x = matrix(training.blocks)
-        scaling = Scaling.fit(x, self.scaling)
-        x, unseen = scaling(x), scaling(matrix(test.blocks))
+        scaled, scaling = self._scaled(training)
+        unseen = table(scaling.block(table(test.blocks)))
 
         def along_costs(kernel: Kernel) -> Floats:
             svm = replace(self.svm, kernel=kernel)
-            path = svm.fit_costs(training.with_blocks({"scaled": x}), self.costs())
+            path = svm.fit_costs(training.with_blocks(scaled), self.costs())
             errors = np.zeros(len(path))
             for rows in slices(len(test), rows_at_once(len(path[0].classes))):
                 gram = path[0].kernel(unseen[rows], path[0].support_vectors)
@@ -72,4 +76,4 @@ class Tuned(Configurable):
                 errors += (guesses != test.labels[rows]) @ test.weights[rows]
             return errors
 
-        return np.array(side_by_side(along_costs, self.kernels(x), training))
+        return np.array(side_by_side(along_costs, self.kernels(table(scaled)), training))

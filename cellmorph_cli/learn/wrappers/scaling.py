@@ -68,12 +68,16 @@ class Scaled(Configurable):
 
     def fit(self, examples: Examples) -> "ScaledClassifier":
         x = table(examples.blocks)
-        scaling = Scaling.fit(x, self.scaling)
-        if isinstance(x, SparseRows) and isinstance(self.inner, Svm) and self.inner.ignores_origin:
-            scaling = replace(scaling, centre=np.zeros_like(scaling.centre))
+        scaling = self.scaling_of(x)
         examples = examples.with_blocks(scaling.block(x))
         del x  # it can be a copy of all the blocks
         return ScaledClassifier(scaling, self.inner.fit(examples))
+
+    def scaling_of(self, x: Table) -> Scaling:
+        scaling = Scaling.fit(x, self.scaling)
+        if isinstance(x, SparseRows) and isinstance(self.inner, Svm) and self.inner.ignores_origin:
+            return replace(scaling, centre=np.zeros_like(scaling.centre))
+        return scaling
 
 
 @dataclass(frozen=True, eq=False)

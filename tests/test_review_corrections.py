@@ -17,7 +17,7 @@ LYMPHOCYTE, MONOCYTE, BLAST = 4, 5, 11
 
 def decide(review, name, key, *arguments):
     r = review(*arguments, "--labels", name=f"{name}.html")
-    r.page.locator(".tile[aria-label='a.jpg']").first.click()
+    r.page.get_by_role("option", name="a.jpg").first.click()
     r.press(key)
     r.save(Path(f"{name}.xml").resolve())
 

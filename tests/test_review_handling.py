@@ -29,6 +29,11 @@ def test_one_key_accepts_the_guess(review, synthetic, synthetic_model, tmp_path)
     assert (r.reviewed(), r.sizes()) == (3, {0: 1, 1: 2})
 
 
+def test_a_screen_reader_hears_what_was_decided(two_slides):
+    two_slides.tiles(2).first.locator(".tick").click()
+    assert two_slides.page.get_by_role("option", name="SNE_1.jpg confirmed").count() == 1
+
+
 def test_tiles_are_at_one_scale_or_say_that_they_are_not(review, synthetic, tmp_path):
     cells = []
     for name, side, resolution in ("usual", 360, 0.0986), ("large", 360, 0.2), ("tight", 180, 0.1):

@@ -23,7 +23,7 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     (tmp_path / "a.xml").write_bytes(native_xml(cells))
     r = review("a.xml", "-l", synthetic_model, "--queue", "disputed", "--limit", 12)
     tiles = r.page.locator(".tile")
-    order = tiles.evaluate_all("all => all.map(tile => tile.ariaLabel)")
+    order = tiles.evaluate_all("all => all.map(tile => tile.title)")
     assert (r.page.locator(".gallery").count(), len(order)) == (1, 12)
     assert not r.page.is_visible("#differential") and not r.page.is_visible(".gallery button")
     r.press("ArrowRight", "Shift+Enter", "Control+s")
@@ -37,13 +37,14 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     assert tiles.nth(1).locator(".caption").text_content() == "smudge cell"
     r.press("Enter")
     r.page.reload()
-    assert tiles.evaluate_all("all => all.map(tile => tile.ariaLabel)") == order
+    assert tiles.evaluate_all("all => all.map(tile => tile.title)") == order
+    before = datetime.now(UTC).replace(microsecond=0)
     saved = r.save(tmp_path / "Downloads/queue.xml")
     assert [cell.label for cell in saved[:2]] == [true, 24]
     assert (len(saved), saved[0].image, saved[0].slide) == (3, cells[7].image, "S1")
     root = etree.parse(tmp_path / "Downloads/queue.xml").getroot()
     assert root.get("queue") == "disputed"
-    assert 0 <= (datetime.now(UTC) - datetime.fromisoformat(root.get("saved"))).total_seconds() < 60
+    assert before <= datetime.fromisoformat(root.get("saved")) <= datetime.now(UTC)
     assert root.xpath("cell/@review") == ["moved", "moved", "confirmed"]
 
     for sources, is_queue in (["Downloads"], True), (["Downloads", "a.xml"], False):

@@ -21,7 +21,7 @@ function nameCells(some) {
 
 function emptyTile(cell) {
   const tile = element("div", { draggable: true, role: "option", tabIndex: -1, ariaSelected: false });
-  tile.ariaLabel = cell.file;
+  tile.title = cell.file; // its name until it is filled; then a screen reader says its caption too
   tile.dataset.index = cell.index;
   return tile;
 }
@@ -64,13 +64,13 @@ function fillTile(cell, decisions) {
   if (fit > 1) for (const node of view) node.style.scale = 1 / fit;
   if (fit < NOTICEABLE) view.push(element("span", { className: "shrunk" }, `shrunk to ${percent(fit)}`));
   cell.tile.title = [...describe(cell), ...verdict(cell)].join("\n");
-  const tick = element("span", { className: "tick", title: "Confirm" }, "✓");
+  const tick = element("span", { className: "tick", title: "Confirm", ariaHidden: true }, "✓");
   cell.tile.append(...view, tick, caption(cell, decisions));
 }
 
 function drawPicture(image, outline, cell) {
   const { url = "data:,", cell: edge = "", nucleus = "" } = cell.picture ?? {};
-  Object.assign(image, { src: url, alt: cell.picture ? "" : "no picture", draggable: false });
+  Object.assign(image, { src: url, alt: cell.picture ? cell.file : "no picture", draggable: false });
   outline.setAttribute("viewBox", `0 0 ${data.grid} ${data.grid}`);
   outline.querySelector(".cell").setAttribute("d", edge);
   outline.querySelector(".nucleus").setAttribute("d", nucleus);

@@ -92,6 +92,19 @@ def test_a_file_servers_folders_are_passed_over():
     assert list(read("t/#recycle")) == ["old"]
 
 
+def test_our_masks_are_cells_only_when_nothing_else_is_named():
+    put("t/blast/a.jpg", "t/blast/a-2.png", "t/blast/b.png")
+    Path("t/blast/.cellmorph-masks").write_text("a-2.png\n")
+    assert list(read("t")) == list(read(*sorted(Path("t/blast").glob("*")))) == ["a", "b"]
+    assert list(read("t/blast/a-2.png")) == ["a-2"]
+
+
+def test_folders_of_photographs_are_not_announced_as_classes(caplog):
+    put("photos/anna/a.jpg", "photos/bob/b.jpg")
+    assert list(read("photos", fields=True)) == ["a", "b"]
+    assert caplog.messages == []
+
+
 def test_no_kind_of_image_vanishes():
     put("t/a.webp", "t/b.jp2", "t/c.GIF", "t/d.heic")
     assert list(read("t")) == ["a", "b", "c", "d"]

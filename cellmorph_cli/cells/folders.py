@@ -62,7 +62,7 @@ def listed_masks(folder: str) -> list[str]:
     try:
         with open(os.path.join(folder, MASK_LIST), "rb") as file:
             return [os.fsdecode(line) for line in file.read().splitlines()]
-    except FileNotFoundError:
+    except OSError:  # there is none, or the folder is reported when its images are read
         return []
 
 

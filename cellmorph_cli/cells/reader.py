@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell
@@ -14,6 +15,7 @@ from cellmorph_cli.cells.folders import (
     in_server_folder,
     is_clutter,
     kind_of_file,
+    listed_masks,
     walk,
 )
 from cellmorph_cli.cells.formats.annotated import SETS_ASIDE
@@ -81,8 +83,7 @@ class Reader:
         return Listing(cells, remarks=Remarks.joined([stored.remarks, named.remarks]))
 
     def _read(self, paths: Sequence[str]) -> Listing:
-        # `*` and `find` match a file server's folders too. Named alone, they are meant.
-        paths = [path for path in paths if not in_server_folder(path)] or paths
+        paths = _meant(paths)
         paths = [(os.path.dirname(p) or ".") if _is_yolo_set(p) else p for p in paths]
         trees = {path: _tree(path) for path in paths if os.path.isdir(path)}
         images = {path: os.path.split(os.path.abspath(path)) for path in paths if path not in trees}
@@ -229,7 +230,7 @@ class Reader:
         return place
 
     def _note(self, cells: Sequence[Cell]) -> None:
-        labels = {cell.label for cell in cells} if self._new_classes else ()
+        labels = {cell.label for cell in cells} if self._new_classes and not self.fields else ()
         if names := sorted(name for number, name in self._new_classes.items() if number in labels):
             log.warning("new classes, from the names of folders: %s", ", ".join(names))
         if self._unlisted:
@@ -258,6 +259,17 @@ class Reader:
                 log.warning(
                     "%s: the XPath '%s' matches nothing in any cell", self.mapping.source, key
                 )
+
+
+def _meant(paths: Sequence[str]) -> Sequence[str]:
+    """`*` and `find` match a file server's folders and our masks too. Alone, those are meant."""
+    masks_in = cache(lambda folder: set(listed_masks(folder)))
+
+    def is_mask(path: str) -> bool:
+        folder, name = os.path.split(path)
+        return name.endswith(".png") and name in masks_in(folder)
+
+    return [path for path in paths if not (in_server_folder(path) or is_mask(path))] or paths
 
 
 def _tree(path: str) -> Tree:

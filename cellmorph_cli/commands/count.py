@@ -48,5 +48,5 @@ def count(
         loaded = counting_options.chosen_model(model, labels, sources)
         slides = count_slides(sources, loaded, Workers(jobs))
     scheme = scheme_for(slides, loaded, thresholds, white)
-    counts = Counts(slides, scheme, thresholds, counting_options.source(model, labels, loaded))
+    counts = Counts(slides, scheme, thresholds, counting_options.source(model, loaded))
     sys.stdout.writelines(counts.json() if as_json else counts.csv() if as_csv else counts.table())

@@ -38,7 +38,7 @@ TITLES = {"f_measure": "F-measure", "kappa": "Cohen's kappa", "trained_on": "ima
 @click.option("--whole-cells", is_flag=True, help="Leave out cells that reach a field's edge.")
 @options.json_option
 @options.jobs_option
-@options.database_options(required=False, metavar="IMAGE...", even_empty=True)
+@options.database_options(required=False, metavar="IMAGE...")
 def detect(
     databases: "Databases", preset: str | None, model: str | None, truth: tuple[str, ...],
     slide: str | None, whole_cells: bool, as_json: bool, jobs: int | None,

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     help="Average the probabilities of N turned and mirrored poses of each image.  [default: 1]",
 )  # fmt: skip
 @options.jobs_option
-@options.database_options(required=False, metavar="[DB]...", even_empty=True)
+@options.database_options(required=False, metavar="[DB]...")
 def predict(
     databases: "Databases", model: str | None, features: str | None,
     as_json: bool, header: bool, poses: int | None, jobs: int | None,

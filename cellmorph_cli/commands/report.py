@@ -100,5 +100,5 @@ def report(
             contents = queued(kind, image, limit or QUEUE_LENGTH, sources, loaded, Workers(jobs))
         else:
             contents = whole_slides(sources, loaded, Workers(jobs))
-    source = counting_options.source(model, loaded is None, loaded)
+    source = counting_options.source(model, loaded)
     write_review_page(output, contents, source, offered, white, thresholds)

@@ -54,7 +54,7 @@ def verify(
 
         def candidate(path: str | None) -> verification.Candidate:
             loaded = sources.model(path)
-            return verification.Candidate(loaded, counting_options.source(path, False, loaded))
+            return verification.Candidate(loaded, counting_options.source(path, loaded))
 
         tested, other = candidate(model), candidate(against) if against else None
         result = verification.verify(sources, tested, other, thresholds, white, Workers(jobs))

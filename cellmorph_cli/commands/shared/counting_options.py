@@ -66,13 +66,13 @@ def chosen_model(path: str | None, labels: bool, sources: "Sources") -> "Model |
     return None if labels else sources.model(path)
 
 
-def source(path: str | None, labels: bool, model: "Model | None" = None) -> str:
+def source(path: str | None, model: "Model | None") -> str:
     """Who counted, in words. `builtin` is one of two models, so give the one that was loaded."""
-    if labels:
+    if model is None:
         return "the database's labels"
     if path not in (None, "builtin"):
         return f"the model {path}"
-    recipe, newest = (model.recipe, model.preset.recipe) if model else (None, None)
+    recipe, newest = model.recipe, model.preset.recipe
     if recipe and newest and recipe.block_names() != newest.block_names():
         return "the built-in model for features without the network"
     return "the built-in model"

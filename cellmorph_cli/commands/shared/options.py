@@ -76,13 +76,8 @@ def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
     )(with_selection)  # fmt: skip
 
 
-def database_options(
-    required: bool = True, metavar: str = "DB...", even_empty: bool = False
-) -> Decorator:
-    """The function receives `databases`, a `cells.databases.Databases`.
-
-    Without any DB that is None, unless `even_empty`: the options may serve another source.
-    """
+def database_options(required: bool = True, metavar: str = "DB...") -> Decorator:
+    """The function receives `databases`, a `cells.databases.Databases`."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -90,12 +85,6 @@ def database_options(
             sources: tuple[str, ...], mapping: Any, patient: Any, resolution: Any,
             selection: Any, **others: Any,
         ) -> Any:  # fmt: skip
-            if not (sources or even_empty):
-                if mapping or patient or resolution or selection:
-                    raise click.UsageError(
-                        "--mapping, --patient, --resolution, --only and --except need a DB"
-                    )
-                return function(databases=None, **others)
             from cellmorph_cli.cells.databases import Databases
 
             databases = Databases(sources, mapping, patient, resolution, selection=selection)

@@ -22,7 +22,7 @@ class ArrayImage(Image.Image):
         rgb.flags.writeable = False
         self._rgb, self._mode, self._size = rgb, "RGB", (rgb.shape[1], rgb.shape[0])
 
-    def load(self) -> "Image.core.PixelAccess | None":
+    def load(self) -> Any:  # Pillow does not export the type
         if (rgb := self._rgb) is not None:
             self.im, self._rgb = Image.fromarray(rgb).im, None
         return super().load()

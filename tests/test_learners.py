@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from test_svm import TEST, TRAINING, X, clouds, error
 
+from cellmorph_cli.cells.cell import by_content
 from cellmorph_cli.jobs.training.trainer import examples_of
 from cellmorph_cli.learn.classifiers import logistic, sparse_bayes
 from cellmorph_cli.learn.classifiers.elm import Elm
@@ -268,6 +269,17 @@ def test_each_learner_is_saved_loaded_and_used(run, pixel_maps, synthetic, optio
     )
     assert [row["guess"] for row in stored] == [row["guess"] for row in fresh]
     assert np.mean([row["guess"] == row["label"] for row in stored]) > 0.7
+
+
+def test_features_are_the_same_when_read_in_parts(run, synthetic, monkeypatch):
+    run("cellfeatures", synthetic, "--preset", "pixelmap", "--augment", 1, "-j", 1)
+    monkeypatch.setattr("cellmorph_cli.jobs.training.trainer.ROWS_AT_ONCE", 15)
+    with open_features("cellfeatures.data") as features:
+        blocks = examples_of(features, features.cells).blocks
+        expected = features.blocks(sorted(features.cells, key=by_content), 2)
+    assert list(blocks) == list(expected)
+    for name, block in blocks.items():
+        assert all(map(np.array_equal, block, expected[name])) and len(block) == 120
 
 
 def test_a_second_stage_with_all_its_experts_survives_the_model_file(pixel_maps):

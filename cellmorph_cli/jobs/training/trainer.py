@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellmorph_cli.arrays import Integers
+from cellmorph_cli.arrays import Array, Integers
 from cellmorph_cli.cells.cell import Cell, by_content, class_names
 from cellmorph_cli.cells.classes import belongs
 from cellmorph_cli.cells.problems import Problem, outnumbered_members
@@ -15,7 +15,7 @@ from cellmorph_cli.errors import CellmorphError
 from cellmorph_cli.jobs.prediction import Prediction, predictions
 from cellmorph_cli.jobs.training.assessment import Assessment
 from cellmorph_cli.learn.confidence.abstention import Tested
-from cellmorph_cli.learn.examples import Examples, Learner, guess
+from cellmorph_cli.learn.examples import Blocks, Examples, Learner, guess
 from cellmorph_cli.learn.learners import assemble, completed, parts_of, with_confidence
 from cellmorph_cli.learn.parallel import slices
 from cellmorph_cli.learn.specification import Specification
@@ -32,6 +32,7 @@ from cellmorph_cli.storage.model import Model, digests
 log = logging.getLogger(__name__)
 
 FOLDS_AT_ONCE = 64  # between updates of the progress bar
+ROWS_AT_ONCE = 512  # from a feature file
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +90,26 @@ def examples_of(features: Features, cells: Sequence[Cell]) -> Examples:
         "cell": images,
     }
     return Examples(
-        features.blocks(cells, rows_a_cell),
+        _read_blocks(features, cells, rows_a_cell),
         np.repeat([cell.label or 0 for cell in cells], rows_a_cell),
         np.ones(len(cells) * rows_a_cell),
         np.repeat(order, rows_a_cell),
         np.tile(np.arange(rows_a_cell), len(cells)),
         {name: members.repeat(rows_a_cell) for name, members in groups.items()},
     )
+
+
+def _read_blocks(features: Features, cells: Sequence[Cell], rows_a_cell: int) -> Blocks:
+    """A feature file is read in parts, or its stored bytes would double the memory in use."""
+    if isinstance(features, LibsvmText):
+        return features.blocks(cells, rows_a_cell)
+    blocks: dict[str, Array] = {}
+    for some in slices(len(cells), max(ROWS_AT_ONCE // rows_a_cell, 1)):
+        for name, part in features.blocks(cells[some], rows_a_cell).items():
+            if name not in blocks:
+                blocks[name] = np.empty((len(cells) * rows_a_cell, *part.shape[1:]), part.dtype)
+            blocks[name][some.start * rows_a_cell : some.stop * rows_a_cell] = part
+    return blocks
 
 
 def _numbered(names: Sequence[str | None]) -> Integers:

@@ -13,6 +13,7 @@ import numpy as np
 
 from cellmorph_cli.arrays import Floats, Integers
 from cellmorph_cli.learn.examples import Blocks, Classifier, Examples, Learner
+from cellmorph_cli.learn.parallel import parallel_map
 from cellmorph_cli.learn.settings import Configurable, setting
 from cellmorph_cli.learn.softmax import softmax
 from cellmorph_cli.learn.validation.cross_validation import (
@@ -21,6 +22,8 @@ from cellmorph_cli.learn.validation.cross_validation import (
     side_by_side,
 )
 from cellmorph_cli.learn.wrappers.sampling import Sampled
+
+SMALL_SAMPLE = 0.25  # of the rows; its fit ends before the whole one needs its most memory
 
 ByClass = tuple[tuple[int, float], ...]
 
@@ -79,7 +82,10 @@ class Calibrated(Configurable):
             partial(held_out_scores, stand_in, examples, tests),
             partial(self.inner.fit, examples),
         ]
-        (rows, scores), fitted = side_by_side(call, fits, examples)
+        if self.most_rows and self.most_rows < SMALL_SAMPLE * len(examples):
+            (rows, scores), fitted = parallel_map(call, fits)
+        else:
+            (rows, scores), fitted = side_by_side(call, fits, examples)
         truth = np.searchsorted(np.unique(examples.labels), examples.labels[rows])
         temperature = fit_temperature(scores, truth)
         classifier = CalibratedClassifier(fitted, temperature)

@@ -219,3 +219,21 @@ def test_a_gain_that_one_patient_shows_is_not_certain():
     change = compared(labels, after, patients).minus(compared(labels, before, patients))
     [blasts] = [entry for entry in change["per_class"] if entry["class"] == 11]
     assert blasts["sensitivity_low"] < 0 < blasts["sensitivity"] < blasts["sensitivity_high"]
+
+
+def test_a_tie_on_a_few_cells_is_not_certain():
+    same = compared([11, 11, 4, 4], [11, 11, 4, 4], [0, 1, 0, 1])
+    change = same.minus(same)
+    assert change["agreement_low"] < -0.4 < change["agreement"] == 0 < change["agreement_high"]
+    assert (change["kappa"], change["kappa_low"], same.figures()["kappa_low"]) == (0, None, None)
+
+
+def test_a_review_that_stopped_within_a_slide_is_said_to_be_no_fair_sample(run, synthetic):
+    cells = Databases([synthetic]).mentions()[:7]
+    cells = [cell._replace(slide=slide) for cell, slide in zip(cells, "AABBBCC", strict=True)]
+    cells[3:] = [cell._replace(label=None) for cell in cells[3:]]  # C was never opened
+    Path("plain.xml").write_bytes(xml := native_xml(cells))
+    Path("review.xml").write_bytes(xml.replace(b" class=", b' review="moved" class='))
+    run("cellfeatures", "review.xml", "-j", 1)
+    assert [verified(run, name)["undecided"] for name in ("plain.xml", "review.xml")] == [0, 2]
+    assert "A review left 2 cells" in run("verify", "cellfeatures.data").stdout

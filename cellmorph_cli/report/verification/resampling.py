@@ -22,6 +22,11 @@ class Estimate(NamedTuple):
     def named(self, name: str) -> dict[str, float | None]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
+    def widened(self, least: float, most: float) -> "Estimate":
+        if self.low is None or self.high is None:
+            return Estimate(self.value, least, most)
+        return Estimate(self.value, min(self.low, least), max(self.high, most))
+
 
 class Bootstrap(NamedTuple):
     """Whole units, such as patients, drawn with replacement (Field and Welsh 2007)."""
@@ -52,12 +57,13 @@ class Bootstrap(NamedTuple):
         """From a statistic in each resample, by the expanded percentile interval.
 
         Plain percentiles are too narrow for few units, so the tails are those of a normal curve
-        beyond √(n / (n − 1)) times Student's t (Hesterberg 2015).
+        beyond √(n / (n − 1)) times Student's t (Hesterberg 2015). Resamples that are all alike
+        give no interval, for they only show that the sample is small.
         """
         n, value, defined = self.draws.shape[1], float(values[0]), values[np.isfinite(values)]
         if not np.isfinite(value):
             return Estimate()
-        if n < 2:
+        if n < 2 or defined.min() == defined.max():
             return Estimate(value)
         tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.025))
         return Estimate(value, *np.quantile(defined, [tail, 1 - tail]).tolist())
@@ -65,26 +71,23 @@ class Bootstrap(NamedTuple):
     def share(self, hits: Flags, among: Flags | None = None) -> Estimate:
         """Never narrower than the exact binomial limits, or 3 of 3 would seem certain."""
         among = np.ones_like(hits) if among is None else among
-        value, low, high = self.estimate(self.ratios(hits, among))
-        if value is None:
-            return Estimate()
+        estimate = self.estimate(self.ratios(hits, among))
+        if estimate.value is None:
+            return estimate
         least, most = (v / 100 for v in binomial_limits(int(np.sum(hits & among)), among.sum()))
-        if low is None or high is None:
-            return Estimate(value, least, most)
-        return Estimate(value, min(low, least), max(high, most))
+        return estimate.widened(least, most)
 
     def difference(self, after: Flags, before: Flags, among: Flags) -> Estimate:
         """Of two shares of the same observations.
 
         It is never narrower than if they were independent (Bonett and Price 2012), or a gain
-        that a single patient shows would seem certain.
+        that a single patient shows, or a tie on a few cells, would seem certain.
         """
         estimate = self.estimate(self.ratios(after, among) - self.ratios(before, among))
-        value, low, high = estimate
-        if value is None or low is None or high is None or (after == before)[among].all():
+        if estimate.value is None:
             return estimate
         n = among.sum() + 2
         gain, loss = ((np.sum(among & a & ~b) + 1) / n for a, b in permutations((after, before)))
         margin = ndtri(0.975) * np.sqrt((gain + loss - (gain - loss) ** 2) / n)
-        least, most = np.clip([gain - loss - margin, gain - loss + margin], -1, 1).tolist()
-        return Estimate(value, min(low, least), max(high, most))
+        limits = np.clip([gain - loss - margin, gain - loss + margin], -1, 1)
+        return estimate.widened(*limits.tolist())

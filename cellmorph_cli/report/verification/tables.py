@@ -67,6 +67,11 @@ def caveats(figures: Figures) -> Iterator[str]:
             f"A review queue chose {queued:,} of these cells, so they are no fair sample and bias "
             "the figures. Verify on whole slides, and leave the queue's file out."
         )
+    if undecided := figures["undecided"]:
+        yield (
+            f"A review left {_so_many(undecided, 'cell')} of these slides undecided. The page "
+            "shows doubtful cells first, so the decided ones are no fair sample. Finish each slide."
+        )
     if figures["grouped_by"] == "cell":
         yield "The cells come from one slide, so the intervals say nothing of other patients."
     elif figures["groups"] < FEW_GROUPS:

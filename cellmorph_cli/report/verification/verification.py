@@ -77,6 +77,7 @@ def verify(
         "trained_on": _compared(known, model, scheme).figures() if known else None,
         "patients_trained_on": len(patients),
         "queued": sum(cell.database in queues for cell, _ in new),
+        "undecided": _undecided(sources, new),
         "unlabelled": len(sources.cells) - len(labelled),
         "skipped": len(labelled) - len(findings) + _labelled_but_lost(sources),
         "against": against and compared and _paired(sources, compared, against, slides, workers),
@@ -111,6 +112,14 @@ def _paired(
     ours = replace(compared, findings=[f for f in compared.findings if f.cell.identity in shared])
     other = _compared(theirs, against.model, scheme_for(slides, against.model, Thresholds(), {}))
     return figures | other.figures() | {"difference": ours.minus(other)}
+
+
+def _undecided(sources: Sources, tested: Sequence[Finding]) -> int:
+    """The cells that a review left without a label, on the slides where it labelled others."""
+    reviews = {review.database for review in sources.listing.remarks.reviews}
+    begun = {cell.slide for cell, _ in tested if cell.database in reviews}
+    shown = {c.identity for c in sources.mentions if c.database in reviews and c.slide in begun}
+    return sum(cell.label is None and cell.identity in shown for cell in sources.cells)
 
 
 def _labelled_but_lost(sources: Sources) -> int:

@@ -60,6 +60,11 @@ def test_values_are_read_from_a_file_as_windows_saves_it(archive):
     assert chosen(["image=@list.txt"]) == "ad"
 
 
+def test_an_accent_matches_however_it_is_stored(archive):
+    Path("BL/Anna").rename("BL/Mu\u0308ller")
+    assert chosen(["patient=M\xfcller"]) == chosen(["slide=Mu\u0308l*/*"]) == "abc"
+
+
 def test_a_class_is_the_one_that_a_review_gave(archive):
     Path("r.xml").write_text(f'<cells><cell image="{IMAGES["b"]}" class="4" review="x"/></cells>')
     assert chosen(["class=4", "class=2"], sources=["BL", "r.xml"]) == "bd"

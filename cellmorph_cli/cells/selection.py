@@ -5,6 +5,7 @@ import glob
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Patterns:
         self._globs: list[tuple[str, int, re.Pattern[str]]] = []
         self._answers: dict[object, bool] = {}
         for text in texts:
-            for meaning in self._meanings(text):
+            for meaning in map(_composed, self._meanings(text)):
                 self._literal.setdefault(meaning, []).append(text)
                 if glob.escape(meaning) != meaning:
                     pattern = re.compile(fnmatch.translate(meaning))
@@ -64,13 +65,14 @@ class Patterns:
     def _matched_by(self, value: str | tuple[int | None, str | None] | None) -> list[str]:
         if isinstance(value, tuple):
             label, name = value
-            whole = UNLABELLED if label is None else (name or "").casefold()
+            whole = UNLABELLED if label is None else _composed((name or "").casefold())
             names = [whole] if label is None else [whole, *map(str, _with_group(label))]
             parts = [whole]
         elif value is None:
             return []
         else:
-            whole, parts = value, [value] if self.field == PATIENT else value.split(os.sep)
+            whole = _composed(value)
+            parts = [whole] if self.field == PATIENT else whole.split(os.sep)
             names = [os.sep.join(parts[start:]) for start in range(len(parts))]
         return [text for name in names for text in self._literal.get(name, ())] + [
             text
@@ -158,6 +160,11 @@ def _pairs(option: str, text: str) -> list[tuple[str, str]]:
     if not values and option == ONLY:  # or everything would pass
         raise CellmorphError(f"{value[1:]}: it lists nothing, so {ONLY} would leave no cell")
     return [(field, line) for line in values]
+
+
+def _composed(text: str) -> str:
+    """A Mac may store the ü of a folder's name as two characters, which a keyboard types as one."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _with_group(label: int) -> list[int]:

@@ -50,6 +50,10 @@ def test_a_queue_is_one_gallery_and_saves_only_decisions(
     for sources, is_queue in (["Downloads"], True), (["Downloads", "a.xml"], False):
         slides = counted(run, *sources, "--labels")
         assert {"review queue" in slide["review"][0] for slide in slides} == {is_queue}
+    again = review("Downloads", "--labels", name="again.html")
+    assert "review queue" in again.differential()[1][0]
+    again.save(tmp_path / "again.xml")
+    assert counted(run, "again.xml", "--labels") == counted(run, "Downloads", "--labels")
     run("cellfeatures", "Downloads", "--preset", "thesis", "-j", 1)
     run("train", "--adapt", synthetic_model, "-o", "adapted")
 

@@ -211,6 +211,7 @@ def test_the_cells_of_a_queue_are_said_to_be_no_fair_sample(run, synthetic):
     run("cellfeatures", "queue.xml", "-j", 1)
     assert json.loads(run("verify", "queue.xml", "--json", "-j", 1).stdout)["queued"] == 5
     assert "A review queue chose 5 of these cells" in run("verify", "cellfeatures.data").stdout
+    assert "a review queue chose 5 of the tested" in run("train", "-l", "builtin").stderr
 
 
 def test_a_gain_that_one_patient_shows_is_not_certain():

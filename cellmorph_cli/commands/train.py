@@ -178,6 +178,7 @@ def train(
         else:
             confidences = bool(predictions or report)
             figures, predicted, model = _fit(features, given, bool(output), confidences)
+        _note_queued(features, predicted)
     if report:
         from cellmorph_cli.jobs.workers import Workers
         from cellmorph_cli.recipes.presets.catalogue import preset_of
@@ -190,6 +191,18 @@ def train(
     if predictions:
         write_lines(predictions, [HEADER] * header + list(prediction_lines(predicted, in_json)))
     print(json.dumps(figures) if as_json else summary(figures))
+
+
+def _note_queued(features: "Features", tested: list["Prediction"]) -> None:
+    from cellmorph_cli.storage.feature_file import FeatureFile
+
+    queues = features.contents.remarks.queues if isinstance(features, FeatureFile) else set()
+    if queued := sum(each.cell.database in queues for each in tested):
+        log.warning(
+            "a review queue chose %d of the tested cells, so they are no fair sample and bias "
+            "the figures; test on whole slides with `cellmorph verify`",
+            queued,
+        )
 
 
 def _is_json(path: str, as_json: bool) -> bool:

@@ -23,7 +23,6 @@ from cellmorph_cli.report.csv_text import csv_line
 from cellmorph_cli.report.text import aligned, one_line
 
 NOT_ASSESSED, NEEDS_REVIEW = "not assessed", "needs review"
-QUEUED = "only the cells of a review queue, which are no fair sample; name the whole slide too"
 CSV_COLUMNS = (
     "slide", "patient", "class", "name", "kind", "count", "percent", "low", "high", "per_100",
     "white_cells", "status", "review", "source", "thresholds",
@@ -101,7 +100,7 @@ class Counts(NamedTuple):
     def _differentials(self) -> Iterator[tuple[Slide, Differential]]:
         for slide in self.slides:
             result = differential(slide.counts(), self.scheme)
-            yield slide, result._replace(review=[QUEUED] * slide.queued + result.review)
+            yield slide, result._replace(review=slide.caveats + result.review)
 
 
 def _status(result: Differential) -> str:

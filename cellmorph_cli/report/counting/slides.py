@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+QUEUED = "only the cells of a review queue, which are no fair sample; name the whole slide too"
+
 
 class Finding(NamedTuple):
     cell: Cell
@@ -48,6 +50,11 @@ class Slide(NamedTuple):
         """None unless the cells that name one agree."""
         patients = {legible(cell.patient) for cell, _ in self.findings if cell.patient}
         return patients.pop() if len(patients) == 1 else None
+
+    @property
+    def caveats(self) -> list[str]:
+        """Reasons to review it, whatever its counts."""
+        return [QUEUED] * self.queued
 
     def counts(self) -> Counter[int]:
         counts = Counter(finding.counted_as for finding in self.findings)

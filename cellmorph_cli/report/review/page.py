@@ -25,7 +25,7 @@ from cellmorph_cli.report.review.records import (
     reasoning,
     told_apart,
     unreviewed_xml,
-    with_skipped,
+    with_remarks,
 )
 from cellmorph_cli.report.review.resuming import Resumed, resume
 
@@ -83,11 +83,12 @@ def write_review_page(
                 "name": slide.name,
                 "patient": None if queue else slide.patient,
                 "skipped": slide.skipped,
+                "caveats": slide.caveats,
                 "cells": list(islice(records, len(slide.findings))),
             }
             for slide in slides
         ],
-        "xml": with_skipped(xml, slides),
+        "xml": with_remarks(xml, slides),
         "grid": GRID,
         "side": SIDE,
         "pictures": [contents.pictures.get(cell.identity) for cell, _ in findings],

@@ -80,8 +80,8 @@ class Queues:
         confidences = np.array([each.confidence for _, each in pool.findings if each])
         rows = most_informative(pool.features, confidences, self.limit)
         about = (
-            f"Of {len(pool.findings)} cells, these stand best for those that the model is unsure "
-            "of. Labelling them teaches it the most."
+            f"Of {len(pool.findings)} cells, these are a varied choice of those that the model is "
+            "unsure of. Labelling them teaches it the most."
         )
         return self._contents(pool.take(rows), Heading("unsure", "Worth labelling", about))
 

@@ -64,9 +64,11 @@ def unreviewed_xml(findings: Sequence[Finding], extras: Iterable[Mapping[str, ob
     return native_xml((cell._replace(label=None) for cell, _ in findings), extras).decode()
 
 
-def with_skipped(xml: str, slides: Sequence[Slide]) -> str:
+def with_remarks(xml: str, slides: Sequence[Slide]) -> str:
     """So that a count of the saved file marks a slide as the page did."""
     root = etree.fromstring(xml.encode())
+    if all(slide.queued for slide in slides if slide.findings):
+        root.set("queue", "resumed")
     for slide in slides:
         if slide.skipped:
             etree.SubElement(root, "skipped", slide=slide.name, count=str(slide.skipped))

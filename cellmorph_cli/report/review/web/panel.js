@@ -10,7 +10,8 @@ function slideDifferential(slide, decisions) {
   }
   // Once a person has classed every cell, what the model cannot name no longer matters.
   const byModel = slide.cells.some((cell) => restsOnModel(cell, decisions));
-  return differential(counts, byModel ? data.scheme : { ...data.scheme, nameable: null, caveats: [] });
+  const result = differential(counts, byModel ? data.scheme : { ...data.scheme, nameable: null, caveats: [] });
+  return { ...result, review: [...slide.caveats, ...result.review] };
 }
 
 const isReviewed = (slide) => slide.reviewed > 0 && slide.reviewed === slide.cells.length;

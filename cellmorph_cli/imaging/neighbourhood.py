@@ -74,7 +74,8 @@ def apply_bank(tones: Integers, bank: Integers) -> Integers:
     count, size, _ = bank.shape
     reach = size // 2
     stride = width + 2 * reach
-    padded = np.empty((height + 2 * reach) * stride, np.int32)
+    # A plane's tones fit 16 bits, which halves what each sum has to load.
+    padded = np.empty((height + 2 * reach) * stride, np.int16)
     for y in range(height + 2 * reach):
         row = tones[min(max(y - reach, 0), height - 1)]
         line, middle = padded[y * stride : (y + 1) * stride], padded[y * stride + reach :]

@@ -116,3 +116,14 @@ def test_photographs_that_a_database_omits_are_named_or_searched(caplog):
     assert list(read("photos")) == ["old"]
     assert "new.jpg: in none of the folder's databases" in caplog.text
     assert list(read("photos", fields=True)) == ["old", "new"]
+
+
+def test_a_photograph_that_is_named_beside_its_boxes_is_said_to_count_twice(caplog):
+    put("photos/a.jpg")
+    box = '<box left="0" top="0" width="9" height="9"/>'
+    Path("photos/cells.xml").write_text(f'<cells><cell image="a.jpg">{box}</cell></cells>')
+    both = sorted(Path("photos").glob("*"))
+    assert len(Databases(["photos"]).cells()) == 1 and Databases(both, fields=True).cells()
+    assert caplog.messages == []
+    assert len(Databases(both).cells()) == 2
+    assert "a.jpg: read both whole and by a database's boxes" in caplog.text

@@ -114,6 +114,8 @@ class Reader:
                 log.error("%s", describe_failure(error))
         self._check_mapping()
         self._note(cells)
+        if not self.fields:
+            _note_read_twice(cells, {os.path.join(*parts) for parts in images.values()})
         return Listing(cells, remarks=Remarks.joined(each.remarks for each in self._listings))
 
     def _as_found_now(self, cell: Cell) -> Cell:
@@ -238,11 +240,10 @@ class Reader:
             self._unlisted -= {path for path in self._unlisted if self.sets_aside(path)}
             self._unlisted.difference_update(*(listing.images for listing in self._listings))
         if self._unlisted:
-            more = f" and {len(self._unlisted) - 1} more" if len(self._unlisted) > 1 else ""
             log.warning(
-                "%s%s: in none of the folder's databases, and left out; run detect again, or "
+                "%s: in none of the folder's databases, and left out; run detect again, or "
                 "name the images",
-                *(min(self._unlisted), more),
+                _first_of(self._unlisted),
             )
 
     def _check_mapping(self) -> None:
@@ -270,6 +271,20 @@ def _meant(paths: Sequence[str]) -> Sequence[str]:
         return name.endswith(".png") and name in masks_in(folder)
 
     return [path for path in paths if not (in_server_folder(path) or is_mask(path))] or paths
+
+
+def _note_read_twice(cells: Sequence[Cell], named: Collection[str]) -> None:
+    """`photos/*` matches the photographs as well as the database of their boxes."""
+    if twice := {cell.image for cell in cells if cell.box and cell.image in named}:
+        log.warning(
+            "%s: read both whole and by a database's boxes, so its cell counts twice; name only "
+            "the database or the folder",
+            _first_of(twice),
+        )
+
+
+def _first_of(paths: Collection[str]) -> str:
+    return min(paths) + f" and {len(paths) - 1} more" * (len(paths) > 1)
 
 
 def _tree(path: str) -> Tree:

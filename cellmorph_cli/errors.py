@@ -4,6 +4,7 @@ The library logs a note at the level `warning`, and an input that it skips at th
 """
 
 import logging
+from collections.abc import Sequence
 
 
 class CellmorphError(Exception):
@@ -34,6 +35,11 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    """For a message, which must stay short however many there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def report_skipped(log: logging.Logger, error: Exception) -> None:

@@ -222,6 +222,13 @@ def test_a_gain_that_one_patient_shows_is_not_certain():
     assert blasts["sensitivity_low"] < 0 < blasts["sensitivity"] < blasts["sensitivity_high"]
 
 
+def test_patients_that_a_model_has_partly_learned_are_named(run, laboratory):
+    choice = "--only", "patient=P[12]", "--except", "image=*>5.jpg"
+    run("train", "--data", "lab.data", *choice, "-o", "a.model", "-j", 1)
+    assert verified(run, "lab.data", "-l", "a.model")["patients_trained_on"] == ["P1"]
+    assert "other cells of P1, which" in run("verify", "lab.data", "-l", "a.model").stdout
+
+
 def test_a_tie_on_a_few_cells_is_not_certain():
     same = compared([11, 11, 4, 4], [11, 11, 4, 4], [0, 1, 0, 1])
     change = same.minus(same)

@@ -35,7 +35,7 @@ from cellmorph_cli.cells.trees import (
     tree_cell,
 )
 from cellmorph_cli.cells.verdicts import with_verdicts, without_outdated
-from cellmorph_cli.errors import CellmorphError, describe_failure
+from cellmorph_cli.errors import CellmorphError, describe_failure, listed
 from cellmorph_cli.files import FEATURES, MODEL, PAGE
 
 log = logging.getLogger(__name__)
@@ -157,13 +157,13 @@ class Reader:
     def _folder(self, tree: Tree) -> list[Cell]:
         places = {path: self._places.place(route) for path, route in tree.routes.items()}
         recognised = {path for path, place in places.items() if place.recognised}
-        listed, holders, stores = self._listed(tree.folders, recognised)
+        described, holders, stores = self._listed(tree.folders, recognised)
         if not recognised:
             places = {path: own_class_place(route) for path, route in tree.routes.items()}
         # A database that names one of these folders shows that they are classes.
         made = (new_class(places[path], route) for path, route in tree.routes.items())
         numbers = {entry.number for entry in made if entry}
-        confirmed = bool(numbers) and any(cell.label in numbers for cell in listed)
+        confirmed = bool(numbers) and any(cell.label in numbers for cell in described)
         found = []
         for path, _, images, _ in filter(lambda folder: folder.images, tree.folders):
             covered = path in stores or not holders.isdisjoint(_upwards(path))
@@ -175,8 +175,8 @@ class Reader:
             else:
                 self._unlisted.update(path + os.sep + file for file in images)
         # An image that a database lists without a box is a copy of that cell, and merges with it.
-        boxed = {cell.image for cell in listed if cell.box}
-        return listed + [cell for cell in found if cell.image not in boxed]
+        boxed = {cell.image for cell in described if cell.box}
+        return described + [cell for cell in found if cell.image not in boxed]
 
     def _listed(
         self, folders: Sequence[Folder], recognised: Collection[str]
@@ -186,16 +186,16 @@ class Reader:
         A folder that holds databases means those, and its class folders.
         """
         above_classes = {ancestor for path in recognised for ancestor in _upwards(path)}
-        listed, holders, stores = list[Cell](), set[str](), set[str]()
+        described, holders, stores = list[Cell](), set[str](), set[str]()
         for folder in folders:
             if folder.path in above_classes or holders.isdisjoint(_upwards(folder.path)):
                 for listing in self._databases_in(folder, folder.path in recognised):
-                    listed += listing.cells
+                    described += listing.cells
                     # A review of bare images was made from a tree, which it must not hide.
                     if not listing.remarks.reviews or any(cell.box for cell in listing.cells):
                         holders.add(folder.path)
                         stores |= {image.rpartition(os.sep)[0] for image in _images(listing)}
-        return listed, holders, stores
+        return described, holders, stores
 
     def _databases_in(self, folder: Folder, of_class: bool) -> Iterator[Listing]:
         """One that cannot be read lists nothing: its images must not pass for bare cells.
@@ -243,7 +243,7 @@ class Reader:
             log.warning(
                 "%s: in none of the folder's databases, and left out; run detect again, or "
                 "name the images",
-                _first_of(self._unlisted),
+                listed(sorted(self._unlisted), 1),
             )
 
     def _check_mapping(self) -> None:
@@ -279,12 +279,8 @@ def _note_read_twice(cells: Sequence[Cell], named: Collection[str]) -> None:
         log.warning(
             "%s: read both whole and by a database's boxes, so its cell counts twice; name only "
             "the database or the folder",
-            _first_of(twice),
+            listed(sorted(twice), 1),
         )
-
-
-def _first_of(paths: Collection[str]) -> str:
-    return min(paths) + f" and {len(paths) - 1} more" * (len(paths) > 1)
 
 
 def _tree(path: str) -> Tree:

@@ -13,7 +13,7 @@ from cellmorph_cli.cells.formats.labelme import Outline, parse_document, read_la
 from cellmorph_cli.cells.identity import identify
 from cellmorph_cli.cells.selection import Selection
 from cellmorph_cli.cells.xml_writing import class_attribute
-from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure
+from cellmorph_cli.errors import CellmorphError, NoCellsError, describe_failure, listed
 
 log = logging.getLogger(__name__)
 
@@ -123,8 +123,7 @@ def _boxed(cell: Cell) -> Marks:
 def _note_unmarked(images: set[str]) -> None:
     """Nobody may have looked at them, so they cannot count as empty."""
     if images:
-        more = f" and {len(images) - 1} more" if len(images) > 1 else ""
-        log.warning("%s%s: not described by --truth, and left out", min(images), more)
+        log.warning("%s: not described by --truth, and left out", listed(sorted(images), 1))
 
 
 def _is_json(path: str) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 
 from cellmorph_cli.arrays import Flags, Floats, Integers
 from cellmorph_cli.cells.cell import Cell
-from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.errors import CellmorphError, listed
 from cellmorph_cli.jobs.sources import Sources
 from cellmorph_cli.jobs.study.description import cell_model, vector_blocks
-from cellmorph_cli.jobs.study.outcomes import Outcomes, listed, outcome_key
+from cellmorph_cli.jobs.study.outcomes import Outcomes, outcome_key
 from cellmorph_cli.jobs.study.patients import Pooled, pool_patients
 from cellmorph_cli.jobs.study.pools import cell_blocks, pools_of
 from cellmorph_cli.jobs.workers import Workers

@@ -15,7 +15,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from cellmorph_cli.cells.classes import normalised, whole_number
-from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.errors import CellmorphError, listed
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,6 @@ PATIENT_TITLE = re.compile(
 )
 OUTCOME_TITLES = {"outcome", "diagnosis"}, {"label", "class", "disease", "group", "response"}
 MISSING = {"", "na", "n a", "#n a", "nan", "null", "?", "unknown"}  # as `normalised` spells them
-MOST_NAMED = 20  # in one message
 
 
 class Outcomes(NamedTuple):
@@ -69,11 +68,6 @@ def _index(names: Collection[str], spelling: Callable[[str], Hashable]) -> dict[
     """Without the spellings that two patients share."""
     counts = Counter(map(spelling, names))
     return {key: name for name in names if (key := spelling(name)) and counts[key] == 1}
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def read_outcomes(

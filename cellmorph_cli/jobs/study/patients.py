@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from cellmorph_cli.cells.cell import Cell, Identity
 from cellmorph_cli.cells.identity import merge_copies
-from cellmorph_cli.errors import CellmorphError
+from cellmorph_cli.errors import CellmorphError, listed
 from cellmorph_cli.jobs.sources import Sources
 from cellmorph_cli.jobs.study.description import Described, describe
-from cellmorph_cli.jobs.study.outcomes import listed
 from cellmorph_cli.jobs.study.pools import Pools, Totals, cell_blocks
 from cellmorph_cli.jobs.workers import Workers
 from cellmorph_cli.learn.examples import Blocks

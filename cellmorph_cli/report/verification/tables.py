@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cellmorph_cli.cells.xml_writing import legible
+from cellmorph_cli.errors import listed
 from cellmorph_cli.report.text import aligned, one_line
 from cellmorph_cli.report.verification.by_cell import Figures
 
@@ -31,9 +32,8 @@ def as_text(figures: Figures) -> str:
 
 
 def identity(figures: Figures) -> dict[str, str]:
-    data, paths = figures["data"], figures["data"]["paths"]
-    more = f" and {len(paths) - MOST_NAMED} more" * (len(paths) > MOST_NAMED)
-    where = f"{', '.join(paths[:MOST_NAMED])}{more} {data['selection']}".strip()
+    data = figures["data"]
+    where = f"{listed(data['paths'], MOST_NAMED)} {data['selection']}".strip()
     compared = f"{figures['cells']:,} labelled cells"
     if figures["cells"]:
         compared += f" on {_so_many(figures['slides'], 'slide')}"
@@ -59,8 +59,8 @@ def caveats(figures: Figures) -> Iterator[str]:
         return
     if patients := figures["patients_trained_on"]:
         yield (
-            f"It was trained on other cells of {_so_many(patients, 'patient')} here, which "
-            "flatters it. Leave them out with --except patient=NAME."
+            f"It was trained on other cells of {legible(listed(patients))}, which flatters it. "
+            "Leave each such patient out with --except patient=NAME."
         )
     if queued := figures["queued"]:
         yield (

@@ -71,11 +71,11 @@ def verify(
     scheme = scheme_for(slides, model, thresholds, white, labels=True)
     compared = _compared(new, model, scheme) if new else None
     figures = compared.figures() | slide_figures(slides, scheme) if compared else NOTHING_COMPARED
-    patients = {cell.patient for cell, _ in known} & {cell.patient for cell, _ in new} - {None}
+    patients = {cell.patient for cell, _ in known} & {cell.patient for cell, _ in new}
     queues = sources.listing.remarks.queues
     figures = figures | {
         "trained_on": _compared(known, model, scheme).figures() if known else None,
-        "patients_trained_on": len(patients),
+        "patients_trained_on": sorted(filter(None, patients)),
         "queued": sum(cell.database in queues for cell, _ in new),
         "undecided": _undecided(sources, new),
         "unlabelled": len(sources.cells) - len(labelled),

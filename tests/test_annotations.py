@@ -138,6 +138,13 @@ def test_yolos_numbers_are_not_the_tables(caplog):
     assert "empty.png" not in caplog.text
 
 
+def test_an_empty_label_beside_its_image_says_that_it_has_no_cell(caplog):
+    put_image("t/a.png"), put("t/a.txt", "0 .25 .25 .25 .25"), put("t/classes.txt", "blast")
+    put_image("t/empty.png"), put("t/empty.txt", "")
+    assert read() == [("blast", BOX)]
+    assert not caplog.records
+
+
 def test_other_text_and_json_hide_no_image(caplog):
     put_image("t/a.png"), put("t/a.txt", "1 20 30 40 50"), put("t/a.json", "{broken")
     assert read() == [(None, None)]

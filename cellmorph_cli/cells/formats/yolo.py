@@ -41,7 +41,8 @@ class YoloReader:
             text = source.read()
         among_labels = _labels_folder(folder) is not None
         if not text.strip():
-            image = image_of(path) if among_labels else None
+            beside_names = any(os.path.isfile(os.path.join(folder, name)) for name in NAME_FILES)
+            image = image_of(path) if among_labels or beside_names else None
             return Listing([], [image]) if image else None
         is_yolo = bool(_OBJECT.search(text))
         image = image_of(path) if is_yolo or among_labels else None

@@ -39,6 +39,7 @@ def watershed(relief: Floats, within: Flags, prominence: float) -> Integers:
 
 
 def _descending(relief: Floats, within: Flags) -> tuple[Integers, Floats]:
+    """The order of equal heights depends on the processor. Fixing it would change stored values."""
     pixels = np.flatnonzero(within)
     heights = relief.ravel()[pixels]
     order = np.argsort(-heights)

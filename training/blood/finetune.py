@@ -40,13 +40,15 @@ class Stage(NamedTuple):
     sources: tuple[str, ...]
     steps: int
     rate: float  # at its peak
+    narrow_steps: int = 0  # the first ones see only the middle of the square, in half the time
 
 
 # The first stage leaves `bcisc` out, so that it can stand for a microscope that was never seen.
 STAGES = (
-    Stage("without-bcisc", ("pbc", "munich", "marrow", SIMULATED), 4400, 1.5e-3),
-    Stage("finished", ("pbc", "munich", "marrow", "bcisc", SIMULATED), 700, 4e-4),
+    Stage("without-bcisc", ("pbc", "munich", "marrow", SIMULATED), 10500, 1.5e-3, 5500),
+    Stage("finished", ("pbc", "munich", "marrow", "bcisc", SIMULATED), 700, 3e-4),
 )
+NARROW_SIDE = 64
 BATCH, DECAY, SMOOTHING = 32, 0.05, 0.05
 AS_STORED = 0.25  # the share of PBC's pictures that are only turned by quarters and mirrored
 STEPS_BETWEEN_SAVES = 100
@@ -66,14 +68,16 @@ def squares_of(source: str) -> Bytes:
     return np.load(path, mmap_mode="r")
 
 
-def seen_anew(square: Bytes, source: str, label: int | None, rng: np.random.Generator) -> Bytes:
+def seen_anew(
+    square: Bytes, source: str, label: int | None, side: int, rng: np.random.Generator
+) -> Bytes:
     if source == "pbc" and rng.random() < AS_STORED:
-        margin = (len(square) - SIDE) // 2
+        margin = (len(square) - side) // 2
         middle = square[margin:-margin, margin:-margin]
         return np.rot90(middle, int(rng.integers(4)))[:: rng.choice((-1, 1))]
     remoteness = min(rng.uniform(0, 1.4), 1.0)
     optics = blurring_of(label) * remoteness * min(rng.uniform(0, 2.5), 1.0)
-    return varied(square, PIXEL, SIDE, rng, remoteness, optics)
+    return varied(square, PIXEL, side, rng, remoteness, optics)
 
 
 def batches(stage: Stage, first: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -88,7 +92,8 @@ def batches(stage: Stage, first: int) -> Iterator[tuple[Tensor, Tensor]]:
     for step in count(first):
         rng = np.random.default_rng([len(stage.sources), step])
         drawn = rng.choice(len(stock), BATCH, p=shares / shares.sum())
-        rgb = np.array([seen_anew(*stock[int(place)], rng) for place in drawn])
+        side = NARROW_SIDE if step <= stage.narrow_steps else SIDE
+        rgb = np.array([seen_anew(*stock[int(place)], side, rng) for place in drawn])
         yield torch.from_numpy(rgb).permute(0, 3, 1, 2).float(), torch.from_numpy(classes[drawn])
 
 

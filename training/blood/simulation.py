@@ -124,6 +124,11 @@ class Workshop:
         patch = resized(self._from(self.any, label), self.uniform(0.95, 1.15))
         return retouched(patch, *self.uniform((0.8, 0.4, 0.7, 0.6), (1, 1, 1.2, 1)))
 
+    def packed_basophil(self) -> Patch:
+        """Many stains keep so many granules that they hide nucleus and cytoplasm alike."""
+        patch = resized(self._from(self.any, BASOPHIL), self.uniform(0.85, 1.2))
+        return retouched(patch, *self.uniform((0.8, 0.8, 1.15, 0.9), (1.3, 1.6, 2.1, 1.7)))
+
     def red_erythroblast(self) -> Patch:
         gains = self.uniform((0.85, 0.9, 0.55, 0.6), (1.05, 1.2, 1, 1))
         patch = retouched(self._from(self.donors, ERYTHROBLAST), *gains)
@@ -302,4 +307,6 @@ KINDS = (
     Kind(partial(Workshop.washed_out, label=MONOCYTE), MONOCYTE, 400, soft=True),
     Kind(partial(Workshop.washed_out, label=LYMPHOCYTE), LYMPHOCYTE, 150, soft=True),
     Kind(partial(Workshop.washed_out, label=NEUTROPHIL), NEUTROPHIL, 100, soft=True),
+    Kind(Workshop.packed_basophil, BASOPHIL, 200),
+    Kind(Workshop.packed_basophil, BASOPHIL, 150, soft=True),
 )

@@ -13,9 +13,12 @@ from PIL import Image
 from cellmorph_cli.arrays import Floats
 from cellmorph_cli.cells.cell import Cell, by_content
 from cellmorph_cli.cells.databases import Databases
+from cellmorph_cli.cells.images import read_cell_image
 from cellmorph_cli.cores import usable_cores
 from cellmorph_cli.imaging.box import Box
+from cellmorph_cli.imaging.window import Window
 from cellmorph_cli.progress import with_progress
+from cellmorph_cli.segmentation.leukocyte import segment
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -54,7 +57,14 @@ def cells_of(source: str) -> list[Cell]:
             with Image.open(cell.image) as image:
                 box = Box(image.width // 2 - 50, image.height // 2 - 50, 100, 100)
             cells.append(cell._replace(label=label, box=box))
-    return sorted(cells, key=by_content)
+    return sorted(filter(_is_central, cells) if source == "bcisc" else cells, key=by_content)
+
+
+def _is_central(cell: Cell) -> bool:
+    """Some of BCISC's pictures were cut beside their cell, and show red cells or a neighbour."""
+    assert cell.box
+    extent = segment(read_cell_image(cell), cell.box, cell.resolution).regions.extent
+    return extent is not None and extent.holds(*Window(*cell.box.corners).centre)
 
 
 def draw_shares(source: str) -> Floats:

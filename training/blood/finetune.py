@@ -45,13 +45,14 @@ class Stage(NamedTuple):
 
 # The first stage leaves `bcisc` out, so that it can stand for a microscope that was never seen.
 STAGES = (
-    Stage("without-bcisc", ("pbc", "munich", "marrow", SIMULATED), 10500, 1.5e-3, 5500),
-    Stage("finished", ("pbc", "munich", "marrow", "bcisc", SIMULATED), 700, 3e-4),
+    Stage("without-bcisc", ("pbc", "munich", "marrow", SIMULATED), 15000, 1.5e-3, 7500),
+    Stage("finished", ("pbc", "munich", "marrow", "bcisc", SIMULATED), 1000, 3e-4),
 )
 NARROW_SIDE = 64
 BATCH, DECAY, SMOOTHING = 32, 0.05, 0.05
 AS_STORED = 0.25  # the share of PBC's pictures that are only turned by quarters and mirrored
 STEPS_BETWEEN_SAVES = 100
+HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)  # nearly twice as fast
 
 
 def wide_square(cell: Cell) -> Bytes:
@@ -108,7 +109,8 @@ def train(network: nn.Module, stage: Stage) -> None:
     for step, (rgb, wanted) in zip(steps, batches(stage, done + 1), strict=False):
         pace = min(step / 100, 1, 1.4 * (1 - step / stage.steps))
         optimiser.param_groups[0]["lr"] = stage.rate * pace
-        loss = nn.functional.cross_entropy(network(rgb), wanted, label_smoothing=SMOOTHING)
+        with torch.autocast("cpu", enabled=HAS_BFLOAT16):
+            loss = nn.functional.cross_entropy(network(rgb), wanted, label_smoothing=SMOOTHING)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

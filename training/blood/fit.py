@@ -39,12 +39,12 @@ from cellmorph_cli.storage.model import BUILTIN_PATH, Model, digests
 COPIES = {"pbc": 2, "munich": 1, "marrow": 1, "bcisc": 8, SIMULATED: 2}
 # The share of a cell's weight that is its own. Its varied copies have the rest.
 AS_STORED = {"pbc": 0.6, "munich": 0.4, "marrow": 0.4, "bcisc": 0.3, SIMULATED: 0.4}
-SPECIFICATION = completed(Specification("network", {"members": 5, "scaling": "standard"}))
+SPECIFICATION = completed(Specification("network", {"members": 6, "scaling": "standard"}))
 
 # These seven were chosen by looking at half of the hospital's patients; see the model card.
-OFFSETS = ((1, 0.4), (6, 0.4), (4, 1.0), (BLAST, 0.5), (SMUDGE, 2.1))
+OFFSETS = ((1, 0.4), (6, 0.4), (4, 1.2), (BLAST, 0.5), (SMUDGE, 2.3))
 LEAST_CERTAINTY = 0.5
-LEAST_FOR_BLAST = 0.65  # one blast marks a slide
+LEAST_FOR_BLAST = 0.6  # one blast marks a slide
 
 
 @cache
@@ -91,16 +91,17 @@ def all_examples() -> Examples:
 class Committee:
     """Some networks read the embedding alone, and some the other descriptors alone.
 
-    One that is given both leans on the embedding, which already knows the training cells.
+    One that is given both leans on the embedding, which already knows the training cells. For the
+    same reason those that read it are trained only briefly, or they would outvote the others.
     """
 
     def fit(self, examples: Examples) -> ScaledClassifier:
         x = matrix(examples.blocks)
         scaling = Scaling.fit(x, "standard")
         of_embedding, members = scaling.columns >= x.shape[1] - WIDTH, []
-        for read, count in ((of_embedding, 3), (~of_embedding, 2)):
+        for read, network in ((of_embedding, Network(effort=2)), (~of_embedding, Network())):
             some = examples.with_blocks({"scaled": scaling(x)[:, read]})
-            fitted = Network(members=count).fit(some)
+            fitted = network.fit(some)
             for first, *later in fitted.members:
                 widened = np.zeros((len(read) + 1, first.shape[1]), np.float32)
                 widened[np.append(read, True)] = first  # the last row holds the biases

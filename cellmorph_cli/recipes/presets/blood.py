@@ -14,7 +14,7 @@ RECIPE = Recipe(
         Step("profiles"),
         Step("nuclear_outline"),
         Step("staining"),
-        Step("embedding", {"network": "872a59c7a8726657"}),
+        Step("embedding", {"network": "b9fd1bf8b523d892"}),
     ),
 )
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +67,15 @@ def test_radiographs_are_unidentified(run, data):
 
 
 def test_adapting_adds_a_class_twice_and_forgets_none(run, data, tmp_path):
-    """Neutrophils come with their group's label, and then a single class of another name."""
-    basophils = sorted((data / "raabin/basophil").iterdir())
-    (tmp_path / "new/mast cell").mkdir(parents=True)
-    for path in basophils[:8]:
-        shutil.copy(path, tmp_path / "new/mast cell")
+    """Neutrophils come with their group's label, and then a single new class.
+
+    Its cells are basophils in a redder stain, or they would rightly be called basophils.
+    """
+    for place, path in enumerate(sorted((data / "raabin/basophil").iterdir())[:28]):
+        folder = tmp_path / ("new/mast cell" if place < 8 else "others")
+        folder.mkdir(parents=True, exist_ok=True)
+        with Image.open(path) as image:
+            Image.merge("RGB", image.split()[::-1]).save(folder / f"{place}.png")
     run("cellfeatures", *sorted((data / "raabin/neutrophil").iterdir())[:3], "-j", 1)
     run("train", "--adapt", "builtin", "-o", "first.model", "--set", "effort=1")
     run("cellfeatures", "new", "-o", "new.data", "-j", 1)
@@ -80,7 +83,7 @@ def test_adapting_adds_a_class_twice_and_forgets_none(run, data, tmp_path):
 
     names = load_model(str(tmp_path / "second.model")).names
     assert set(names.values()) == {*load_model().names.values(), "mast cell"}
-    rows = predicted(run, "-l", "second.model", *basophils[8:28])
+    rows = predicted(run, "-l", "second.model", "others")
     assert np.mean([row["name"] == "mast cell" for row in rows]) >= 0.7
     assert accuracy(predicted(run, "-l", "second.model", *some(data / "pbc/test", slice(5)))) > 0.92
 

@@ -187,7 +187,8 @@ class Trainer:
             lacking = np.setdiff1d(test.labels, training.labels).tolist()
             for label in lacking:
                 if not any(belongs(known, label) for known in self.inherited()):
-                    log.warning("a training fold lacks class %d, %s", label, names[label])
+                    named = "" if names[label] == str(label) else f", {names[label]}"
+                    log.warning("a training fold lacks class %d%s", label, named)
             training = self.prepared(training, data)
             cells = [data.cells[place] for place in test.cells]
             if confidences:

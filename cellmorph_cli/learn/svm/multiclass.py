@@ -12,7 +12,7 @@ def contests(scheme: str, classes: int) -> Integers:
     """The two sides of each machine. A class against itself stands for it against the rest."""
     if scheme == "ovr" and classes > 1:
         return np.arange(classes).repeat(2).reshape(-1, 2)
-    return np.column_stack(np.nonzero(~np.tri(classes, dtype=bool)))
+    return np.column_stack(np.triu_indices(classes, 1))
 
 
 def rows_at_once(classes: int) -> int:

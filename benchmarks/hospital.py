@@ -1,7 +1,8 @@
 """The built-in model on a hospital's CellaVision export: python benchmarks/hospital.py [PART]...
 
 The parts are builtin and adapt; both by default. Patients whose number divides by four guided the
-model's design and chose its settings. The others did neither, and give the figures to quote.
+model's design and chose its settings. The others give the figures to quote, although they had a say
+in two offsets; see docs/model-card.md.
 """
 
 import re

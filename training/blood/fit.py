@@ -41,7 +41,7 @@ COPIES = {"pbc": 2, "munich": 1, "marrow": 1, "bcisc": 8, SIMULATED: 2}
 AS_STORED = {"pbc": 0.6, "munich": 0.4, "marrow": 0.4, "bcisc": 0.3, SIMULATED: 0.4}
 SPECIFICATION = completed(Specification("network", {"members": 6, "scaling": "standard"}))
 
-# These seven were chosen by looking at half of the hospital's patients; see the model card.
+# These seven were chosen by looking at the hospital's patients; see the model card.
 OFFSETS = ((1, 0.4), (6, 0.4), (4, 1.2), (BLAST, 0.5), (SMUDGE, 2.3))
 LEAST_CERTAINTY = 0.5
 LEAST_FOR_BLAST = 0.6  # one blast marks a slide
